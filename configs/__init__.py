@@ -1,0 +1,1 @@
+"""The Hydra groups: env, algo, preset and rollouts."""

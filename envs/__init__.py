@@ -1,0 +1,16 @@
+"""Task families. Importing this package registers the built-in ones with Gymnasium."""
+
+import gymnasium
+
+from metarl_l2f.envs.opengl import choose_headless_backend
+
+choose_headless_backend()
+
+for _id, _name in {
+    "Navigation2D-v0": "nav2d",
+    "HalfCheetahVel-v0": "halfcheetah_vel",
+    "HalfCheetahDir-v0": "halfcheetah_dir",
+}.items():
+    gymnasium.register(
+        f"metarl_l2f/{_id}", "metarl_l2f.envs.single:SingleEnv", kwargs={"name": _name}
+    )

@@ -1,0 +1,78 @@
+"""What a task family is: a distribution of tasks, and a batch of episodes stepped as arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metarl_l2f.envs.spaces import Spaces
+
+Array = NDArray[Any]
+Task = Any
+Split = Literal["train", "validation", "test"]
+
+
+@dataclass(frozen=True)
+class FamilyInfo:
+    """What the learner needs to know of a family that may live in another process."""
+
+    spaces: Spaces
+    horizon: int
+    observation_scale: Array
+    """[feature] factors that bring the observations to about unit size."""
+    step_seconds: float
+    """How long a step lasts on film."""
+    has_test_split: bool = True
+
+
+class Step(NamedTuple):
+    """One step of every episode. Each array starts with [task, episode]."""
+
+    observations: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    extras: dict[str, Array]
+
+
+class TaskFamily(ABC):
+    """Nothing resets by itself: the caller ignores an episode's steps after its end."""
+
+    info: FamilyInfo
+
+    @abstractmethod
+    def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]: ...
+
+    @abstractmethod
+    def reset(
+        self, tasks: Sequence[Task], episodes: int, rngs: Sequence[np.random.Generator]
+    ) -> Array:
+        """Start episodes, with one generator a task. Returns [task, episode, feature]."""
+
+    @abstractmethod
+    def step(self, actions: Array) -> Step:
+        """Apply the policy's unclipped [task, episode, action] outputs."""
+
+    @abstractmethod
+    def render(self) -> Array:
+        """An RGB picture of the first episode of the first task."""
+
+    def close(self) -> None:  # noqa: B027 (a family may hold nothing to release)
+        """Release simulators and renderers."""
+
+
+def describe_task(task: Task) -> str:
+    """A short label such as 'velocity=1.25'."""
+    if isinstance(task, Mapping):
+        return ", ".join(f"{name}={describe_task(value)}" for name, value in task.items())
+    if isinstance(task, np.ndarray | np.generic):
+        return describe_task(task.tolist())
+    if isinstance(task, list | tuple):
+        return f"({', '.join(describe_task(value) for value in task)})"
+    if isinstance(task, float):
+        return f"{task:.3g}"
+    # The default repr holds an address, which would differ from one evaluation to the next.
+    return type(task).__name__ if type(task).__repr__ is object.__repr__ else str(task)

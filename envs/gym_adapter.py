@@ -1,0 +1,203 @@
+"""A user's Gymnasium environment as a task family, with one instance for each episode."""
+
+import copy
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cloudpickle
+import gymnasium
+import numpy as np
+import torch
+
+from metarl_l2f.envs.config import GymSettings
+from metarl_l2f.envs.family import Array, FamilyInfo, Split, Step, Task, TaskFamily
+from metarl_l2f.envs.opengl import MISSING_OPENGL
+from metarl_l2f.envs.spaces import Spaces
+from metarl_l2f.errors import UserError
+from metarl_l2f.user_code import blamed_on
+
+Env = gymnasium.Env[Any, Any]
+
+# The first method that an environment has supplies the split. Validation never sees test tasks.
+TASK_SOURCES = {
+    "train": ("sample_tasks",),
+    "validation": ("sample_validation_tasks", "sample_tasks"),
+    "test": ("sample_test_tasks", "sample_tasks"),
+}
+TASK_SETTERS = ("set_task", "reset_task")
+
+
+class GymFamily(TaskFamily):
+    """Seeds the global generators, which many environments use, so it belongs in a worker."""
+
+    def __init__(self, settings: GymSettings, filming: bool) -> None:
+        self._settings = settings
+        self._filming = filming
+        self._name = f"The environment {settings.id}"
+        # Constructors that draw a set of tasks or a layout must agree in every process.
+        _seed_globals(0)
+        first = self._make()
+        self._envs = [first]
+        self._method(first, TASK_SOURCES["train"])
+        self._method(first, TASK_SETTERS)
+        horizon = settings.horizon or (first.spec and first.spec.max_episode_steps)
+        if not horizon:
+            raise UserError(
+                f"{self._name} is registered without max_episode_steps. "
+                "Give the length of an episode, such as env.horizon=100."
+            )
+        spaces = Spaces(first.observation_space, first.action_space)
+        self.info = FamilyInfo(
+            spaces,
+            horizon,
+            _pixel_scale(spaces.observation),
+            step_seconds=1 / (first.metadata.get("render_fps") or 25),
+            has_test_split=first.has_wrapper_attr("sample_test_tasks"),
+        )
+
+    def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
+        env = self._envs[0]
+        _seed_globals(int(rng.integers(2**32)))
+        env.unwrapped.np_random = rng
+        with blamed_on(f"{self._name}, sampling tasks,"):
+            tasks = list(self._method(env, TASK_SOURCES[split])(count))
+        if len(tasks) != count:
+            raise UserError(
+                f"{self._name} gave {len(tasks)} {split} tasks when asked for {count}. "
+                "Return as many as asked for, with repeats if there are too few."
+            )
+        return tasks
+
+    def reset(
+        self, tasks: Sequence[Task], episodes: int, rngs: Sequence[np.random.Generator]
+    ) -> Array:
+        self._shape = (len(tasks), episodes)
+        count = len(tasks) * episodes
+        while len(self._envs) < count:
+            _seed_globals(0)
+            self._envs.append(self._make())
+        _seed_globals(int(rngs[0].integers(2**32)))
+        seeds = np.concatenate([rng.integers(2**31, size=episodes) for rng in rngs]).tolist()
+        self._observations = np.empty((count, self.info.spaces.features), np.float32)
+        self._running = list(range(count))
+        with blamed_on(f"{self._name}, in reset,"):
+            for index in self._running:
+                self._start(index, tasks[index // episodes], seeds[index])
+        return self._checked(self._observations, "an observation")
+
+    def step(self, actions: Array) -> Step:
+        count = len(self._observations)
+        env_actions = self.info.spaces.to_env(actions.reshape(count, -1))
+        rewards, success = np.zeros((2, count))
+        terminated, truncated = np.zeros((2, count), bool)
+        reports_success = False
+        with blamed_on(f"{self._name}, in step,"):
+            for index in self._running:
+                result = self._envs[index].step(env_actions[index])
+                if len(result) != 5:
+                    raise self._old_api("step must return five values")
+                observation, rewards[index], terminated[index], truncated[index], info = result
+                self._observations[index] = self.info.spaces.flatten(observation)
+                if "success" in info:
+                    success[index], reports_success = info["success"], True
+        ended = terminated | truncated
+        self._running = [index for index in self._running if not ended[index]]
+        return Step(
+            self._checked(self._observations, "an observation"),
+            self._checked(rewards, "a reward"),
+            terminated.reshape(self._shape),
+            truncated.reshape(self._shape),
+            {"success": self._checked(success, "a success flag")} if reports_success else {},
+        )
+
+    def render(self) -> Array:
+        try:
+            with blamed_on(f"{self._name}, in render,"):
+                picture = np.asarray(self._envs[0].render())
+        except UserError as error:
+            if "GL" in str(error):
+                raise UserError(f"{error}\n{MISSING_OPENGL}") from error
+            raise
+        if picture.shape[2:] != (3,):
+            raise UserError(f"{self._name} must render an array of shape (height, width, 3).")
+        return picture.astype(np.uint8)
+
+    def close(self) -> None:
+        while self._envs:
+            self._envs.pop().close()
+
+    def _make(self) -> Env:
+        kwargs: dict[str, Any] = copy.deepcopy(self._settings.kwargs)
+        if self._filming:
+            kwargs["render_mode"] = "rgb_array"
+        try:
+            with blamed_on(f"Creating the environment {self._settings.id}"):
+                horizon = self._settings.horizon
+                return gymnasium.make(
+                    self._settings.id, horizon, disable_env_checker=True, **kwargs
+                )
+        except UserError as error:
+            if "render_mode" in str(error):
+                fix = "To be filmed, it must accept render_mode='rgb_array' and define render()."
+            else:
+                fix = "Check env.id and env.kwargs. Modules are found from the working directory."
+            raise UserError(f"{error}\n{fix}") from error
+
+    def _start(self, index: int, task: Task, seed: int) -> None:
+        env = self._envs[index]
+        self._method(env, TASK_SETTERS)(copy.deepcopy(task))  # a copy, since it may be changed
+        task_as_set = _snapshot_of_task(env)
+        result = env.reset(seed=seed)
+        if not (isinstance(result, tuple) and len(result) == 2):
+            raise self._old_api("reset must return (observation, info)")
+        if _snapshot_of_task(env) != task_as_set:
+            raise UserError(
+                f"{self._name} changes its task in reset(), so there is nothing to adapt to. "
+                "Keep the task until set_task is called again."
+            )
+        self._observations[index] = self.info.spaces.flatten(result[0])
+
+    def _method(self, env: Env, names: Sequence[str]) -> Callable[..., Any]:
+        """The method of the outermost layer that defines it, be that a wrapper or the core."""
+        for name in names:
+            if env.has_wrapper_attr(name):
+                return env.get_wrapper_attr(name)
+        raise UserError(
+            f"{self._name} has no {' or '.join(names)} method. For meta-RL, give it "
+            "sample_tasks(n), which returns n tasks, and set_task(task)."
+        )
+
+    def _checked(self, values: Array, what: str) -> Array:
+        if not np.isfinite(values).all():
+            raise UserError(
+                f"{self._name} returned {what} that is NaN or infinite. Check its reset and step."
+            )
+        return values.reshape(self._shape + values.shape[1:]).copy()
+
+    def _old_api(self, rule: str) -> UserError:
+        return UserError(f"{self._name} follows the old Gym API. In Gymnasium, {rule}.")
+
+
+def _snapshot_of_task(env: Env) -> bytes | None:
+    if env.has_wrapper_attr("get_task"):
+        return cloudpickle.dumps(env.get_wrapper_attr("get_task")())
+    return None
+
+
+def _seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+
+
+def _pixel_scale(space: gymnasium.Space[Any]) -> Array:
+    """1/255 for the features that come from 8-bit images, and 1 for the others."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        return np.concatenate([_pixel_scale(part) for part in space.values()])
+    if isinstance(space, gymnasium.spaces.Tuple):
+        return np.concatenate([_pixel_scale(part) for part in space])
+    is_image = (
+        isinstance(space, gymnasium.spaces.Box) and space.dtype == np.uint8 and space.high.max() > 127
+    )
+    return np.full(gymnasium.spaces.flatdim(space), 1 / 255 if is_image else 1.0)

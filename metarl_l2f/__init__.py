@@ -1,0 +1,1 @@
+import metarl_l2f.envs

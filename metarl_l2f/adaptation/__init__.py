@@ -1,0 +1,1 @@
+"""The inner loop and what plugs into it. It sees weights and losses, and nothing of RL."""

@@ -1,0 +1,16 @@
+"""Errors that a user can fix. The commands print them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Bad input or a broken set-up. The message gives the cause and the fix."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to a misspelt word, and lists them all."""
+    names = sorted(choices)
+    nearest = difflib.get_close_matches(word, names, n=1)
+    guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    return f"{guess}Choose from: {', '.join(names)}."

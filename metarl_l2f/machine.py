@@ -1,0 +1,50 @@
+"""What the machine offers a run: CPUs, memory and a device for updates."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import loky
+import psutil
+import torch
+
+from metarl_l2f.errors import UserError
+
+CGROUP_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def allowed_cpus() -> int:
+    """The CPUs that this process may use, under its affinity mask and a container's quota."""
+    return loky.cpu_count()
+
+
+def allowed_memory() -> int:
+    """Bytes of RAM, or a container's limit if that is lower."""
+    limits = [Path(name).read_text().strip() for name in CGROUP_MEMORY_LIMITS if Path(name).exists()]
+    return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdigit())])
+
+
+def choose_device(name: str) -> torch.device:
+    gpus = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
+    if name == "auto":
+        return torch.device("cuda" if gpus else "cpu")
+    if name != "cpu" and not gpus:
+        reason = "finds no GPU" if torch.version.cuda else "is a build without CUDA"
+        raise UserError(
+            f"device={name}, but torch {torch.__version__} {reason}. Use device=cpu, or on a "
+            "machine with an NVIDIA GPU install a CUDA build: make install TORCH=cuda."
+        )
+    if name != "cpu" and int(name.partition(":")[2] or 0) >= gpus:
+        raise UserError(f"device={name} does not exist. Choose cuda:0 to cuda:{gpus - 1}.")
+    return torch.device(name)
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """torch's idle threads spin, which halves the speed of MuJoCo's pool beside them."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,1 @@
+"""Meta-reinforcement learning: rollouts, advantages, TRPO, training and evaluation."""

@@ -1,0 +1,101 @@
+"""The settings of an RL run. Defaults live here; configs/ holds what differs from them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from metarl_l2f.adaptation.config import AdaptationSettings
+from metarl_l2f.envs.config import EnvSettings, GymSettings, NavigationSettings
+from metarl_l2f.envs.family import Split
+from metarl_l2f.policies.config import PolicySettings
+from metarl_l2f.rl.rollouts.config import RolloutSettings
+from metarl_l2f.runs.config import LogSettings
+from metarl_l2f.settings import Count, Fraction, Natural, NonNegative, Positive, Seed, Settings
+
+CheckpointName = Literal["last", "best_validation", "best_training"]
+HeldOutTasks = Annotated[Count, Field(le=1_000_000)]
+
+
+class TrainSettings(Settings):
+    iterations: Count = 100
+    """Meta-iterations."""
+    tasks: Count = 20
+    """Tasks in an iteration."""
+    episodes: Count = 20
+    """Episodes for each task and batch."""
+    validate_every: Natural = 20
+    """Iterations between scores on validation tasks; 0 for none."""
+    validation_tasks: HeldOutTasks = 20
+    """Tasks behind each of those scores."""
+
+
+class EvalSettings(Settings):
+    steps: Annotated[Natural, Field(le=1000)] = 3
+    """Adaptation steps."""
+    tasks: HeldOutTasks = 100
+    """Held-out tasks."""
+    episodes: Count = 20
+    """Episodes for each task and step."""
+    later_rate_factor: NonNegative = 0.5
+    """Factor on the inner rate for steps past those taken in training."""
+    seed: Seed = 0
+    """Chooses the held-out tasks and their noise, whatever the run's seed."""
+    split: Split = "test"
+    """The stream of tasks. Tune on `validation`."""
+    checkpoint: CheckpointName = "last"
+    """Which of the run's checkpoints to evaluate."""
+    after_training: bool = True
+    """Evaluate when training ends."""
+
+
+class AdvantageSettings(Settings):
+    discount: Fraction = 0.99
+    """Discount on later rewards. Reported returns are undiscounted."""
+    gae_lambda: Fraction = 1.0
+    """λ of generalised advantage estimation."""
+
+
+class TrpoSettings(Settings):
+    max_kl: Positive = 0.01
+    """Limit on the mean KL between the old and new adapted policies."""
+    fisher_fraction: Annotated[Fraction, Field(gt=0)] = 0.1
+    """Share of the samples in Fisher products; 1 is exact."""
+    damping: NonNegative = 1e-5
+    """Added to the Fisher matrix's diagonal."""
+    cg_iterations: Count = 10
+    """Conjugate-gradient iterations."""
+    backtrack_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.8
+    """Factor by which the line search shortens a step."""
+    backtracks: Count = 15
+    """Step lengths tried before the update is rejected."""
+
+
+class Config(Settings):
+    env: EnvSettings = NavigationSettings()
+    algo: AdaptationSettings = AdaptationSettings()
+    policy: PolicySettings = PolicySettings()
+    train: TrainSettings = TrainSettings()
+    eval: EvalSettings = EvalSettings()
+    advantage: AdvantageSettings = AdvantageSettings()
+    trpo: TrpoSettings = TrpoSettings()
+    rollouts: RolloutSettings = RolloutSettings()
+    log: LogSettings = LogSettings()
+    seed: Seed = 0
+    """Seeds the initial weights, the training tasks and their episodes."""
+    out: str | None = None
+    """The run folder; by default a new one under runs/."""
+    resume: bool | Literal["auto"] = False
+    """`true` continues the run in `out`; `auto` starts it or continues it."""
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    """Where updates run: auto, cpu, cuda or cuda:N."""
+    workers: Annotated[Count, Field(le=1024)] | None = None
+    """Rollout threads or processes; by default one for each CPU that the process may use."""
+
+    def user_code(self) -> list[str]:
+        """The settings that make a run import or construct something that the user chose."""
+        chosen = []
+        if isinstance(self.env, GymSettings):
+            chosen.append(f"env.id={self.env.id} env.kwargs={self.env.kwargs}")
+        if self.policy.module:
+            chosen.append(f"policy.module={self.policy.module} policy.kwargs={self.policy.kwargs}")
+        return chosen

@@ -1,0 +1,74 @@
+"""One meta-iteration: sample tasks, adapt to them, and take a TRPO step on the result."""
+
+import time
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from metarl_l2f.rl.adapting import Adaptation
+from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.learner import Learner
+from metarl_l2f.rl.objective import Experience, MetaObjective
+from metarl_l2f.rl.state import State
+from metarl_l2f.rl.trajectories import Trajectories
+from metarl_l2f.rl.trpo import trpo_step
+
+Metrics = dict[str, Any]
+
+
+def meta_iteration(learner: Learner, state: State, iteration: int) -> tuple[State, Metrics]:
+    """The next state, and this iteration's own metrics."""
+    start, config = time.perf_counter(), learner.config
+    key = Key(config.seed, "train", iteration)
+    tasks = learner.rollouts.sample_tasks(config.train.tasks, key)
+
+    adaptation = Adaptation(learner, state, tasks, config.train.episodes, key, training=True)
+    before = adaptation.rollout()
+    supports, iterates = [], []
+    for _ in range(config.algo.inner_steps):
+        supports.append(adaptation.step())
+        iterates.append(adaptation.weights)
+    after = adaptation.rollout()
+
+    experience = Experience(adaptation.embedding, supports, iterates, learner.prepare(after))
+    objective = MetaObjective(learner.policy, learner.inner, state.meta, experience, learner.chunks)
+    outcome = trpo_step(objective, config.trpo)
+
+    normaliser = state.normaliser
+    if config.policy.observations == "running":
+        seen = [batch.inputs[batch.mask] for batch in (before, after)]
+        normaliser = normaliser.after_seeing(np.concatenate(seen))
+
+    gamma = learner.inner.gamma(state.meta, adaptation.embedding)
+    metrics = {
+        "env_steps": adaptation.env_steps,
+        **_scores(before, "pre"),
+        **_scores(after, "post"),
+        "kl": outcome.kl,
+        "accepted": outcome.refusal is None,
+        "backtracks": outcome.backtracks,
+        **({"note": outcome.refusal} if outcome.refusal else {}),
+        **({} if gamma is None else _gamma_metrics(gamma, learner.inner.layers(state.meta))),
+        "rollout_s": adaptation.rollout_seconds,
+        "update_s": time.perf_counter() - start - adaptation.rollout_seconds,
+    }
+    meta = objective.unflatten(outcome.parameters)
+    return State(meta, adaptation.embedding_mean_square, normaliser), metrics
+
+
+def _scores(trajectories: Trajectories, when: str) -> Metrics:
+    scores = {f"return_{when}": float(trajectories.returns().mean())}
+    if (successes := trajectories.successes()) is not None:
+        scores[f"success_{when}"] = float(successes.mean())
+    return scores
+
+
+def _gamma_metrics(gamma: Tensor, layers: list[str]) -> Metrics:
+    """Each layer's mean γ, and its standard deviation across tasks."""
+    statistics = {"gamma": gamma.mean(0), "gamma_spread": gamma.std(0, correction=0)}
+    return {
+        f"{statistic}/{layer}": value
+        for statistic, values in statistics.items()
+        for layer, value in zip(layers, values.tolist(), strict=True)
+    }

@@ -1,0 +1,39 @@
+"""Where random numbers come from.
+
+Every generator is derived from its place in the run and never from a worker or from earlier
+draws, so resuming and any sharding give the same episodes, and no generator state is saved.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self, get_args
+
+import numpy as np
+
+from metarl_l2f.envs.family import Split
+
+
+@dataclass(frozen=True)
+class Key:
+    seed: int
+    split: Split
+    iteration: int = 0
+    batch: int = 0
+    first_task: int = 0
+
+    def for_tasks(self) -> np.random.Generator:
+        """The generator that draws this iteration's tasks."""
+        return self._generator()
+
+    def for_episodes(self, tasks: int) -> list[np.random.Generator]:
+        """A generator for each task's resets and action noise in this batch."""
+        return [self._generator(self.batch, self.first_task + task) for task in range(tasks)]
+
+    def from_task(self, offset: int) -> Self:
+        return replace(self, first_task=self.first_task + offset)
+
+    def next_batch(self) -> Self:
+        return replace(self, batch=self.batch + 1)
+
+    def _generator(self, *place: int) -> np.random.Generator:
+        path = (get_args(Split).index(self.split), self.iteration, *place)
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=path))

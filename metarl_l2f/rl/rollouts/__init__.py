@@ -1,0 +1,1 @@
+"""Collecting episodes: in this process, in worker processes, or on a Dask cluster."""

@@ -1,0 +1,25 @@
+"""The `rollouts.*` settings."""
+
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from metarl_l2f.settings import Positive, Settings
+
+
+class RolloutSettings(Settings):
+    name: Literal["local", "dask", "slurm"] = "local"
+    address: str | None = None
+    """With rollouts=dask, a running scheduler; by default a cluster starts on 127.0.0.1."""
+    slurm: dict[str, JsonValue] = Field(default_factory=dict)
+    """With rollouts=slurm, arguments for dask_jobqueue.SLURMCluster, such as queue or walltime."""
+    timeout: Positive = 30.0
+    """Seconds that a run waits for a cluster that has no workers."""
+
+    @model_validator(mode="after")
+    def _options_fit_backend(self) -> Self:
+        if self.address and self.name != "dask":
+            raise ValueError("rollouts.address names a Dask scheduler. Add rollouts=dask.")
+        if self.slurm and self.name != "slurm":
+            raise ValueError("rollouts.slurm configures Slurm jobs. Add rollouts=slurm.")
+        return self

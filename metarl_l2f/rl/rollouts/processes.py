@@ -1,0 +1,74 @@
+"""Rollouts in spawned worker processes, for users' Gymnasium environments."""
+
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from concurrent.futures import FIRST_EXCEPTION, wait
+from contextlib import suppress
+from typing import Any
+
+import psutil
+import torch
+from loky import BrokenProcessPool, ProcessPoolExecutor
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.rl.rollouts.backend import Job, Rollouts
+from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
+
+# Each worker has a core to itself, so numerical libraries must not start threads of their own.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+_sampler: Sampler | None = None
+"""A worker's sampler. Its first job builds it, so that a failure reaches the trainer."""
+
+
+class Processes(Rollouts):
+    def __init__(self, spec: SamplerSpec, workers: int) -> None:
+        self._spec = spec
+        self._pool = ProcessPoolExecutor(
+            workers, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+        )
+
+    def _run(self, jobs: Sequence[Job]) -> list[Any]:
+        try:
+            futures = [self._pool.submit(_work, self._spec, job) for job in jobs]
+            finished, _ = wait(futures, return_when=FIRST_EXCEPTION)
+            for future in finished:
+                future.result()  # raises the failure without waiting for the jobs before it
+            return [future.result() for future in futures]
+        except BrokenProcessPool as error:
+            cause = " ".join(line for line in str(error).splitlines() if "exit code" in line)
+            raise UserError(
+                f"A worker process died while running the environment. {cause or error}\n"
+                "Look for a crash or an exit in its code, or for a lack of memory."
+            ) from error
+
+    def _shards(self, tasks: int) -> int:
+        # Global generators are seeded for each shard, so only this cut suits any number of workers.
+        return tasks
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
+def _start_worker(trainer: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the trainer's to handle
+    torch.set_num_threads(1)
+    threading.Thread(target=_exit_with, args=(trainer,), daemon=True).start()
+
+
+def _exit_with(trainer: int) -> None:
+    """A trainer that is killed outright cannot stop its workers, so they watch it."""
+    pause = threading.Event()
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(trainer)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            pause.wait(0.5)
+    os._exit(1)
+
+
+def _work(spec: SamplerSpec, job: Job) -> Any:
+    global _sampler
+    _sampler = _sampler or Sampler(spec)
+    return job(_sampler)

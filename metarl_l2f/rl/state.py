@@ -1,0 +1,45 @@
+"""Everything that meta-training learns, and its form in a checkpoint."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from metarl_l2f.adaptation.attenuation import Parameters
+from metarl_l2f.errors import UserError
+from metarl_l2f.policies.normaliser import Normaliser
+
+
+@dataclass(frozen=True)
+class State:
+    meta: Parameters
+    embedding_mean_square: Tensor
+    """[layer] running scale of L2F's embedding, fixed outside training."""
+    normaliser: Normaliser
+
+    def tensors(self) -> dict[str, Tensor]:
+        moments = asdict(self.normaliser)
+        return {
+            **self.meta,
+            "embedding_mean_square": self.embedding_mean_square,
+            **{f"normaliser.{name}": torch.from_numpy(value) for name, value in moments.items()},
+        }
+
+    def restored(self, saved: dict[str, Tensor]) -> Self:
+        """The saved values, on this state's device and in its order of layers."""
+        expected = {name: tuple(value.shape) for name, value in self.tensors().items()}
+        found = {name: tuple(value.shape) for name, value in saved.items()}
+        for name in expected | found:
+            if expected.get(name) != found.get(name):
+                raise UserError(
+                    f"The checkpoint does not fit this environment and policy: its {name} has "
+                    f"shape {found.get(name)}, and they need {expected.get(name)}. "
+                    "Keep the observations, actions and network of training."
+                )
+        device = self.embedding_mean_square.device
+        return type(self)(
+            {name: saved[name].to(device) for name in self.meta},
+            saved["embedding_mean_square"].to(device),
+            Normaliser(*(saved[f"normaliser.{field.name}"].numpy() for field in fields(Normaliser))),
+        )

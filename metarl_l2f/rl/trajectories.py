@@ -1,0 +1,62 @@
+"""Episodes as they leave the environments: NumPy arrays on the CPU."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from metarl_l2f.envs.family import Array
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    """Every array starts with [task, episode, time]. What lies outside `mask` means nothing."""
+
+    inputs: Array
+    """The observations, as the normaliser gave them to the policy."""
+    actions: Array
+    """Unclipped samples."""
+    log_probs: Array
+    """Of those actions, under the policy that sampled them."""
+    rewards: Array
+    mask: Array
+    extras: dict[str, Array]
+
+    @property
+    def steps(self) -> int:
+        return int(self.mask.sum())
+
+    def returns(self) -> Array:
+        """[task, episode] undiscounted sums of rewards."""
+        return self.rewards.sum(-1, dtype=np.float64, where=self.mask)
+
+    def successes(self) -> Array | None:
+        """[task, episode]: whether any step reported success, if the environment reports it."""
+        if "success" not in self.extras:
+            return None
+        return ((self.extras["success"] > 0) & self.mask).any(-1)
+
+    @classmethod
+    def join(cls, shards: Sequence[Self]) -> Self:
+        """Stack shards along the task axis, padding them to the longest episode."""
+        if len(shards) == 1:
+            return shards[0]
+        length = max(shard.mask.shape[2] for shard in shards)
+
+        def stack(arrays: list[Array]) -> Array:
+            first = arrays[0]
+            shape = (sum(map(len, arrays)), first.shape[1], length, *first.shape[3:])
+            joined, start = np.zeros(shape, first.dtype), 0
+            for array in arrays:
+                joined[start : start + len(array), :, : array.shape[2]] = array
+                start += len(array)
+            return joined
+
+        fields = ("inputs", "actions", "log_probs", "rewards", "mask")
+        extras = {
+            name: stack([shard.extras.get(name, np.zeros_like(shard.rewards)) for shard in shards])
+            for name in dict.fromkeys(name for shard in shards for name in shard.extras)
+        }
+        arrays = {name: stack([getattr(shard, name) for shard in shards]) for name in fields}
+        return cls(**arrays, extras=extras)

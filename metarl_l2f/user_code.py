@@ -1,0 +1,40 @@
+"""Calling a user's own code, and saying briefly where it failed."""
+
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from metarl_l2f.errors import UserError
+
+
+def import_from(directory: str) -> None:
+    """Let the modules in a directory be imported by name, as `python -m` does."""
+    if directory not in sys.path:
+        sys.path.insert(0, directory)
+
+
+@contextmanager
+def blamed_on(what: str) -> Iterator[None]:
+    """Turn any exception into a `UserError` that names it and the user's line that raised it."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{what} raised {type(error).__name__}: {error}{_place(error)}") from error
+
+
+def _place(error: BaseException) -> str:
+    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib")]
+    ours = [
+        str(Path(module.__path__[0]))
+        for name, module in list(sys.modules.items())
+        if name.startswith("metarl_l2f") and hasattr(module, "__path__")
+    ]
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if not frame.filename.startswith(("<", *libraries, *ours)):
+            return f"\n  at {frame.filename}:{frame.lineno}, in {frame.name}: {frame.line}"
+    return ""

@@ -1,0 +1,1 @@
+"""Gaussian and categorical policies, as functions of explicit per-task weights."""

@@ -1,7 +1,7 @@
 """The `env.*` settings of each family, and the factories that build the families from them."""
 
 from abc import abstractmethod
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
@@ -19,6 +19,8 @@ Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 
 
 class FamilySettings(Settings):
+    has_native_physics: ClassVar[bool] = False
+
     @abstractmethod
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
         """The family. Each is imported here, so that navigation never loads MuJoCo."""
@@ -46,6 +48,8 @@ class NavigationSettings(FamilySettings):
 
 
 class CheetahSettings(FamilySettings):
+    has_native_physics: ClassVar[bool] = True
+
     horizon: Count = 200
     """Steps in an episode."""
     protocol: Literal["maml", "gymnasium"] = "maml"

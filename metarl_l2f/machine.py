@@ -1,5 +1,7 @@
 """What the machine offers a run: CPUs, memory and a device for updates."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,7 @@ import torch
 from metarl_l2f.errors import UserError
 
 CGROUP_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 
 
 def allowed_cpus() -> int:
@@ -37,6 +40,15 @@ def choose_device(name: str) -> torch.device:
     if name != "cpu" and int(name.partition(":")[2] or 0) >= gpus:
         raise UserError(f"device={name} does not exist. Choose cuda:0 to cuda:{gpus - 1}.")
     return torch.device(name)
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed blocks. By default every large tensor is fresh pages, at a fault each."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 256 << 20)
+        libc.mallopt(M_TOP_PAD, 64 << 20)
 
 
 @contextmanager

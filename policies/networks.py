@@ -37,17 +37,19 @@ class MLP:
     def initial_weights(self) -> Weights:
         weights = {}
         for layer, (inputs, outputs) in zip(self._layers, self._sizes, strict=True):
-            weights[f"{layer}.weight"] = nn.init.xavier_uniform_(torch.empty(inputs, outputs))
+            weights[f"{layer}.weight"] = nn.init.xavier_uniform_(torch.empty(outputs, inputs))
             weights[f"{layer}.bias"] = torch.zeros(outputs)
         weights["output.weight"] *= self._output_scale
         return weights
 
     def __call__(self, weights: Weights, x: Tensor) -> Tensor:
+        # [task, feature, sample] inside: BLAS is several times faster on the narrow last layer.
+        x = x.mT
         for layer in self._layers:
-            x = torch.baddbmm(weights[f"{layer}.bias"][:, None], x, weights[f"{layer}.weight"])
+            x = torch.baddbmm(weights[f"{layer}.bias"][..., None], weights[f"{layer}.weight"], x)
             if layer != "output":
                 x = self._activation(x)
-        return x
+        return x.mT
 
 
 class UserNetwork:

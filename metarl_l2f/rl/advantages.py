@@ -16,7 +16,7 @@ MAX_BASELINE_INPUTS = 256
 def advantages(inputs: Tensor, rewards: Tensor, mask: Tensor, settings: AdvantageSettings) -> Tensor:
     """GAE against a linear baseline, standardised for each task, and zero on the padding.
 
-    The value after an episode's last step is zero, at a time-out too, as in MAML's code.
+    `inputs` must be zero on the padding. The value after an episode's last step is zero, at a time-out too, as in MAML's code.
     """
     rewards = torch.where(mask, rewards.double(), 0)
     returns = discounted_sums(rewards, settings.discount)
@@ -47,13 +47,13 @@ def ridge_predictions(features: Tensor, targets: Tensor) -> Tensor:
 
 def _baseline_features(inputs: Tensor, mask: Tensor) -> Tensor:
     """[task, sample, feature]: o, o², 1, τ, τ², τ³ with τ = t / 100; zero on the padding."""
-    time = torch.arange(mask.shape[-1], device=mask.device, dtype=torch.float64) / 100
+    time = torch.arange(mask.shape[-1], device=mask.device, dtype=inputs.dtype) / 100
     powers = torch.stack([time**power for power in range(4)], dim=-1)
-    columns = [powers.expand(*mask.shape, -1)]
+    columns = [powers * mask[..., None]]
     if inputs.shape[-1] <= MAX_BASELINE_INPUTS:
-        clipped = inputs.clamp(-INPUT_LIMIT, INPUT_LIMIT).double()
+        clipped = inputs.clamp(-INPUT_LIMIT, INPUT_LIMIT)
         columns += [clipped, clipped.square()]
-    return torch.cat(columns, dim=-1).masked_fill_(~mask[..., None], 0).flatten(1, 2)
+    return torch.cat(columns, dim=-1).double().flatten(1, 2)
 
 
 def _standardised(values: Tensor, mask: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Activations of about this many samples stay near a core's cache.
-CHUNK_SAMPLES = 4096
+CHUNK_SAMPLES = 2048
 
 
 class Chunks:
@@ -23,8 +23,8 @@ class Chunks:
         self.device = device
         self._pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
 
-    def cut(self, tasks: int, samples_per_task: int) -> list[slice]:
-        size = max(1, CHUNK_SAMPLES // samples_per_task) if self.device.type == "cpu" else tasks
+    def cut(self, tasks: int, samples_per_task: int, samples: int = CHUNK_SAMPLES) -> list[slice]:
+        size = max(1, samples // samples_per_task) if self.device.type == "cpu" else tasks
         return [slice(start, start + size) for start in range(0, tasks, size)]
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

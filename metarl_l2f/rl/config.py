@@ -58,7 +58,7 @@ class AdvantageSettings(Settings):
 class TrpoSettings(Settings):
     max_kl: Positive = 0.01
     """Limit on the mean KL between the old and new adapted policies."""
-    fisher_fraction: Annotated[Fraction, Field(gt=0)] = 0.1
+    fisher_fraction: Annotated[Fraction, Field(gt=0)] = 0.05
     """Share of the samples in Fisher products; 1 is exact."""
     damping: NonNegative = 1e-5
     """Added to the Fisher matrix's diagonal."""

@@ -9,7 +9,7 @@ import torch
 
 from metarl_l2f.adaptation.attenuation import Parameters
 from metarl_l2f.adaptation.inner_loop import InnerLoop, Loss
-from metarl_l2f.machine import allowed_cpus, choose_device, one_torch_thread
+from metarl_l2f.machine import allowed_cpus, choose_device, one_torch_thread, reuse_freed_memory
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.policies.policy import Policy
 from metarl_l2f.rl.chunks import Chunks
@@ -20,6 +20,9 @@ from metarl_l2f.rl.rollouts.choice import open_rollouts
 from metarl_l2f.rl.samples import Samples, to_device
 from metarl_l2f.rl.state import State
 from metarl_l2f.rl.trajectories import Trajectories
+
+# Advantages are many small operations on narrow arrays, so they take larger chunks.
+PREPARED_SAMPLES = 16384
 
 
 class Learner:
@@ -45,7 +48,7 @@ class Learner:
         move = partial(
             to_device, trajectories, device=self.chunks.device, settings=self.config.advantage
         )
-        parts = self.chunks.cut(len(trajectories.mask), trajectories.mask[0].size)
+        parts = self.chunks.cut(len(trajectories.mask), trajectories.mask[0].size, PREPARED_SAMPLES)
         return Samples.join(self.chunks.map(move, parts))
 
     def on_support(
@@ -68,6 +71,7 @@ class Learner:
 def open_learner(config: Config, filming: bool = False) -> Iterator[Learner]:
     device = choose_device(config.device)
     threads = min(config.workers or allowed_cpus(), allowed_cpus())
+    reuse_freed_memory()
     with (
         one_torch_thread(),
         closing(Chunks(device, threads)) as chunks,

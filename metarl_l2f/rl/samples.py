@@ -64,8 +64,9 @@ def to_device(
         torch.from_numpy(getattr(trajectories, name)[tasks]).to(device)
         for name in ("inputs", "actions", "log_probs", "rewards", "mask")
     )
+    inputs = torch.where(mask[..., None], inputs, 0)
     fields = (
-        torch.where(mask[..., None], inputs, 0),
+        inputs,
         torch.where(mask[..., None], actions, 0),
         torch.where(mask, log_probs, 0),
         advantages(inputs, rewards, mask, settings).to(inputs.dtype),

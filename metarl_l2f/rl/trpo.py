@@ -39,7 +39,10 @@ def trpo_step(problem: Problem, settings: TrpoSettings) -> Outcome:
         return Outcome(problem.parameters, refusal="skipped: the rewards give no gradient")
     step = natural_step(problem, settings)
     loss_before = problem.loss.item()
-    for backtracks in range(settings.backtracks):
+    # A subsample underrates the curvature along the direction that was fitted to it, so its
+    # full step nearly always breaks the limit. Not trying it saves a pass over all the data.
+    first = int(settings.fisher_fraction < 1 and settings.backtracks > 1)
+    for backtracks in range(first, settings.backtracks):
         candidate = problem.parameters + settings.backtrack_ratio**backtracks * step
         loss, kl = problem.loss_and_kl(candidate).tolist()
         if -math.inf < loss < loss_before and kl <= settings.max_kl:

@@ -3,9 +3,12 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from operator import methodcaller
 from typing import Any
+
+import torch
 
 from metarl_l2f.envs.family import FamilyInfo, Task
 from metarl_l2f.rl.keys import Key
@@ -51,16 +54,26 @@ class Rollouts(ABC):
 
 
 class InProcess(Rollouts):
-    """For built-in families, whose physics has its own pool of threads."""
+    """For built-in families, whose physics runs outside Python on its own pool of threads.
+
+    With two samplers, one's policy runs beside the other's physics. More would only queue for
+    the interpreter's lock. Each has a full pool, which keeps every core busy when one is slower.
+    """
 
     def __init__(self, spec: SamplerSpec, threads: int) -> None:
-        self._sampler = Sampler(spec, threads)
+        overlap = spec.env.has_native_physics and threads > 1
+        self._samplers = [Sampler(spec, threads) for _ in range(2 if overlap else 1)]
+        self._helper = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
 
     def _run(self, jobs: Sequence[Job]) -> list[Any]:
-        return [job(self._sampler) for job in jobs]
+        # The first job stays on this thread, which owns any OpenGL context.
+        others = [self._helper.submit(job, self._samplers[1]) for job in jobs[1:]]
+        return [jobs[0](self._samplers[0]), *(future.result() for future in others)]
 
     def _shards(self, tasks: int) -> int:
-        return 1
+        return min(tasks, len(self._samplers))
 
     def close(self) -> None:
-        self._sampler.close()
+        self._helper.shutdown()
+        for sampler in self._samplers:
+            sampler.close()

@@ -129,4 +129,4 @@ class Sampler:
 
 def _over_time(arrays: list[Array], dtype: Any = None) -> Array:
     """[task, episode, time, ...] from a [task, episode, ...] array for each step."""
-    return np.ascontiguousarray(np.moveaxis(np.array(arrays, dtype), 0, 2))
+    return np.stack(arrays, axis=2, dtype=dtype)

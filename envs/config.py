@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_validator
 
 from metarl_l2f.envs.family import Task, TaskFamily
 from metarl_l2f.settings import Count, Settings
@@ -18,8 +18,35 @@ def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
 Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 
 
+class _Goal(Settings):
+    """{'goal': [0.3, -0.2]}, with a 'start' if it is not the origin"""
+
+    goal: tuple[float, float]
+    start: tuple[float, float] = (0, 0)
+
+
+class _Speed(Settings):
+    """{'velocity': 1.5}"""
+
+    velocity: float
+
+
+class _Direction(Settings):
+    """{'direction': 1} or {'direction': -1}"""
+
+    direction: Literal[1, -1]
+
+
 class FamilySettings(Settings):
     has_native_physics: ClassVar[bool] = False
+    task_type: ClassVar[type[Settings] | None] = None
+
+    name: str
+
+    @property
+    def label(self) -> str:
+        """The environment's name in tables and figures."""
+        return self.name
 
     @abstractmethod
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
@@ -29,8 +56,20 @@ class FamilySettings(Settings):
         """The name under which evaluation also reports this task, if any."""
         return None
 
+    def task_problem(self, task: Task) -> str | None:
+        """Why a task that a user wrote is not one of this family's."""
+        if self.task_type is None:
+            return None
+        try:
+            self.task_type.model_validate(task)
+        except ValidationError:
+            return f"{task!r} is not a task of {self.name}. Write one as {self.task_type.__doc__}."
+        return None
+
 
 class NavigationSettings(FamilySettings):
+    task_type = _Goal
+
     name: Literal["nav2d"] = "nav2d"
     horizon: Count = 100
     """Steps in an episode."""
@@ -55,8 +94,14 @@ class CheetahSettings(FamilySettings):
     protocol: Literal["maml", "gymnasium"] = "maml"
     """Control period, reset noise and speeds: MAML's own, or those of Gymnasium-era papers."""
 
+    @property
+    def label(self) -> str:
+        return self.name if self.protocol == "maml" else f"{self.name} ({self.protocol} protocol)"
+
 
 class CheetahVelocitySettings(CheetahSettings):
+    task_type = _Speed
+
     name: Literal["halfcheetah_vel"] = "halfcheetah_vel"
     speed_range: Range | None = None
     """Target speeds in m/s; by default the protocol's."""
@@ -68,6 +113,8 @@ class CheetahVelocitySettings(CheetahSettings):
 
 
 class CheetahDirectionSettings(CheetahSettings):
+    task_type = _Direction
+
     name: Literal["halfcheetah_dir"] = "halfcheetah_dir"
 
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
@@ -87,6 +134,10 @@ class GymSettings(FamilySettings):
     """Steps in an episode; by default the registered max_episode_steps."""
     kwargs: dict[str, JsonValue] = Field(default_factory=dict)
     """Arguments for the environment's constructor."""
+
+    @property
+    def label(self) -> str:
+        return self.id
 
     @model_validator(mode="after")
     def _needs_id(self) -> Self:

@@ -25,7 +25,8 @@ class FamilyInfo:
     """[feature] factors that bring the observations to about unit size."""
     step_seconds: float
     """How long a step lasts on film."""
-    has_test_split: bool = True
+    held_out_splits: tuple[Split, ...] = ("validation", "test")
+    """The splits that training never draws from."""
 
 
 class Step(NamedTuple):

@@ -20,7 +20,7 @@ from metarl_l2f.user_code import blamed_on
 Env = gymnasium.Env[Any, Any]
 
 # The first method that an environment has supplies the split. Validation never sees test tasks.
-TASK_SOURCES = {
+TASK_SOURCES: dict[Split, tuple[str, ...]] = {
     "train": ("sample_tasks",),
     "validation": ("sample_validation_tasks", "sample_tasks"),
     "test": ("sample_test_tasks", "sample_tasks"),
@@ -53,7 +53,9 @@ class GymFamily(TaskFamily):
             horizon,
             _pixel_scale(spaces.observation),
             step_seconds=1 / (first.metadata.get("render_fps") or 25),
-            has_test_split=first.has_wrapper_attr("sample_test_tasks"),
+            held_out_splits=tuple(
+                split for split in TASK_SOURCES if first.has_wrapper_attr(f"sample_{split}_tasks")
+            ),
         )
 
     def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:

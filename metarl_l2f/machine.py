@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,12 @@ M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 def allowed_cpus() -> int:
     """The CPUs that this process may use, under its affinity mask and a container's quota."""
     return loky.cpu_count()
+
+
+def cpu_name() -> str:
+    info = Path("/proc/cpuinfo")  # platform.processor() is empty on Linux
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return named[1] if named else platform.processor() or platform.machine()
 
 
 def allowed_memory() -> int:

@@ -1,12 +1,17 @@
 """The `algo.*` settings: how a method adapts."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from metarl_l2f.settings import Count, NonNegative, Settings
 
+# What a method's name stands for. A variant that changes one of these needs its own name.
+METHOD_KEYS = ("first_order", "attenuation", "normalise_embedding", "resample")
+
 
 class AdaptationSettings(Settings):
-    name: str = "maml"
+    name: Annotated[str, Field(min_length=1)] = "maml"
     """The method's name in tables and legends."""
     inner_steps: Count = 1
     """Gradient steps of adaptation during training."""

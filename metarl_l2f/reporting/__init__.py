@@ -1,0 +1,1 @@
+"""Intervals, tables, plots and video files, from plain numbers and arrays."""

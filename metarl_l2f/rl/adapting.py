@@ -4,7 +4,7 @@ Training, evaluation, video and the Python API all adapt through this class.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from metarl_l2f.adaptation.attenuation import gradient_means, normalised, updated_mean_square
@@ -63,6 +63,13 @@ class Adaptation:
             self.env_steps += self._rollout.steps
             self._key = self._key.next_batch()
         return self._rollout
+
+    def through(self, steps: int) -> Iterator[Trajectories]:
+        """The episodes before any step, and after each of this many."""
+        yield self.rollout()
+        for _ in range(steps):
+            self.step()
+            yield self.rollout()
 
     def step(self) -> Samples:
         """Take one gradient step, and give the batch that it was taken on."""

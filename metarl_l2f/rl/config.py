@@ -91,11 +91,11 @@ class Config(Settings):
     workers: Annotated[Count, Field(le=1024)] | None = None
     """Rollout threads or processes; by default one for each CPU that the process may use."""
 
-    def user_code(self) -> list[str]:
-        """The settings that make a run import or construct something that the user chose."""
-        chosen = []
+    def user_code(self) -> dict[str, str]:
+        """For each key that makes a run import something, that choice with its arguments."""
+        chosen = {}
         if isinstance(self.env, GymSettings):
-            chosen.append(f"env.id={self.env.id} env.kwargs={self.env.kwargs}")
-        if self.policy.module:
-            chosen.append(f"policy.module={self.policy.module} policy.kwargs={self.policy.kwargs}")
+            chosen["env.id"] = f"env.id={self.env.id} env.kwargs={self.env.kwargs}"
+        if module := self.policy.module:
+            chosen["policy.module"] = f"policy.module={module} policy.kwargs={self.policy.kwargs}"
         return chosen

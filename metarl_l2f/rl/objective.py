@@ -41,9 +41,14 @@ class Experience(NamedTuple):
 
     def subsample(self, fraction: float) -> Self:
         def thinned(samples: Samples) -> Samples:
-            return samples.subsample(max(MIN_FISHER_SAMPLES, round(fraction * samples.size[1])))
+            return samples.subsample(fisher_samples(samples.size[1], fraction))
 
         return self._replace(supports=list(map(thinned, self.supports)), query=thinned(self.query))
+
+
+def fisher_samples(available: int, fraction: float) -> int:
+    """How many of a task's samples go into Fisher products."""
+    return min(available, max(MIN_FISHER_SAMPLES, round(fraction * available)))
 
 
 def inner_loss(policy: Policy, samples: Samples, weights: Parameters) -> Tensor:

@@ -1,0 +1,3 @@
+# First-order MAML-TRPO.
+name: fomaml
+first_order: true

@@ -1,0 +1,8 @@
+# @package _global_
+# A point has to reach a goal that only the reward reveals.
+env:
+  name: nav2d
+algo:
+  inner_rate: 0.5
+eval:
+  episodes: 40

@@ -1,0 +1,4 @@
+# @package _global_
+# The cheetahs under the protocol of Gymnasium-era papers.
+env:
+  protocol: gymnasium

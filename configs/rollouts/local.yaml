@@ -1,0 +1,2 @@
+# Threads or worker processes on this machine.
+name: local

@@ -1,0 +1,63 @@
+"""Reading what run folders hold, without touching their checkpoints or their code."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.rl.config import Config
+from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.metrics import Row, read_metrics
+
+RESULT_KEYS = {"steps", "protocol", "checkpoint", "distribution"}
+
+
+@dataclass(frozen=True)
+class Record:
+    path: Path
+    config: Config
+    metrics: list[Row]
+    results: dict[str, Any] | None
+    """eval/returns.json, if the run has been evaluated."""
+
+    @property
+    def iterations(self) -> int:
+        return self.metrics[-1]["iteration"] if self.metrics else 0
+
+
+def read_records(paths: Sequence[str | Path]) -> list[Record]:
+    """Each path is a run, or a folder with runs somewhere below it, such as a sweep's."""
+    found: dict[Path, Path] = {}
+    for typed in paths:
+        path = Path(typed).expanduser()
+        runs = sorted(file.parent for file in path.rglob("metrics.jsonl"))
+        runs = [run for run in runs if RunFolder(run).config_file.is_file()]
+        if not runs:
+            problem = "holds no run" if path.exists() else "does not exist"
+            raise UserError(f"{path} {problem}. Give folders with config.yaml and metrics.jsonl.")
+        found |= {run.resolve(): run for run in runs}
+    return [_read(RunFolder(path)) for path in found.values()]
+
+
+def _read(folder: RunFolder) -> Record:
+    settings = folder.read_settings()
+    try:
+        config = Config.parse(settings)
+    except UserError as error:
+        raise UserError(f"In {folder.config_file}: {error}") from None
+    results = _read_results(folder.path / "eval" / "returns.json")
+    return Record(folder.path, config, read_metrics(folder.metrics_file), results)
+
+
+def _read_results(path: Path) -> dict[str, Any] | None:
+    if not path.exists():
+        return None
+    try:
+        results = json.loads(path.read_bytes())
+    except ValueError:
+        results = None
+    if not (isinstance(results, dict) and results.keys() >= RESULT_KEYS):
+        raise UserError(f"{path} is damaged. Evaluate the run again to replace it.")
+    return results

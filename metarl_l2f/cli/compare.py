@@ -1,0 +1,32 @@
+"""Compare runs: learning curves and returns per step, grouped by settings, across seeds."""
+
+from pathlib import Path
+
+from metarl_l2f.analysis.compare import NOTE, compare
+from metarl_l2f.cli import usage
+from metarl_l2f.cli.arguments import parse_one
+from metarl_l2f.cli.display import show_table
+from metarl_l2f.errors import UserError
+
+DEFAULT_OUT = "comparison"
+
+
+def main(arguments: list[str]) -> int:
+    parser = usage.Parser("compare", __doc__, words="DIR")
+    keys = {
+        "DIR": "A run's folder, or a folder of runs such as a sweep's.",
+        f"out={DEFAULT_OUT}": "Where the tables and figures go.",
+    }
+    parser.epilog = usage.section("arguments", keys)
+    words = parser.parse_intermixed_args(arguments).words
+    runs = [word for word in words if not word.startswith("out=")]
+    if not runs:
+        raise UserError("Name the runs to compare: one or more folders.")
+    choices = parse_one([word for word in words if word not in runs])
+    out = Path(choices.get("out", DEFAULT_OUT)).expanduser()
+
+    comparison = compare(runs, out)
+    show_table(comparison.table)
+    print(NOTE, *(f"Warning: {warning}" for warning in comparison.warnings), sep="\n")
+    print(f"Wrote {', '.join(file.name for file in comparison.files)} in {out}")
+    return 0

@@ -1,0 +1,25 @@
+"""Evaluate a run on held-out tasks, before and after each adaptation step."""
+
+from metarl_l2f.cli import usage
+from metarl_l2f.cli.arguments import parse_one
+from metarl_l2f.cli.configure import for_stored_run
+from metarl_l2f.cli.display import show_results
+from metarl_l2f.rl.config import EvalSettings
+from metarl_l2f.rl.learner import open_learner
+from metarl_l2f.rl.results import evaluate_saved, output_folder, write_results
+
+
+def main(arguments: list[str]) -> int:
+    parser = usage.Parser("eval-rl", __doc__)
+    parser.add_config_dir()
+    keys = usage.STORED_RUN_KEYS | dict(usage.key_entries(EvalSettings(), "eval."))
+    parser.epilog = usage.section("keys (those not given keep the run's values)", keys)
+    flags = parser.parse_intermixed_args(arguments)
+
+    saved, config = for_stored_run(parse_one(flags.words), flags.config_dir)
+    with open_learner(config) as learner:
+        results = evaluate_saved(learner, saved)
+    folder = output_folder(saved, config, "eval")
+    write_results(results, folder)
+    show_results(results, folder)
+    return 0

@@ -1,0 +1,68 @@
+"""The entry point of every command. A user's mistake ends in a message, not a traceback."""
+
+import importlib
+import io
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from types import FrameType
+
+from metarl_l2f.errors import UserError, suggestion
+
+COMMANDS = {
+    "train-rl": "meta-train a policy, then evaluate it",
+    "eval-rl": "evaluate a run after each adaptation step",
+    "render": "film a run before and after each adaptation step",
+    "compare": "tables and figures over several runs",
+}
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, handled as Ctrl-C is."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # not every console has γ or ×
+    previous_handler = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        return _dispatch(command, rest)
+    except UserError as error:
+        return _fail(f"Error: {error}", error, 1)
+    except MemoryError as error:
+        return _fail("Error: out of memory. Lower train.tasks or train.episodes.", error, 1)
+    except OSError as error:
+        place = f" {error.filename}" if error.filename else " a file"
+        cause = error.strerror or error
+        return _fail(f"Error: cannot use{place}: {cause}. Check the path and the disk.", error, 1)
+    except KeyboardInterrupt as stop:
+        number = signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT
+        return _fail("Stopped.", stop, 128 + number)
+    finally:
+        signal.signal(signal.SIGTERM, previous_handler)
+
+
+def _dispatch(command: str, arguments: list[str]) -> int:
+    if command in ("-h", "--help"):
+        lines = [f"  {name:10}{purpose}" for name, purpose in COMMANDS.items()]
+        print("usage: metarl-l2f COMMAND [key=value ...]", "", *lines, "", sep="\n")
+        print("`metarl-l2f COMMAND --help` lists a command's keys.")
+        return 0
+    if command == "--version":
+        print(metadata.version("metarl-l2f"))
+        return 0
+    if command not in COMMANDS:
+        raise UserError(f"There is no command '{command}'. {suggestion(command, COMMANDS)}")
+    return importlib.import_module(f"metarl_l2f.cli.{command.replace('-', '_')}").main(arguments)
+
+
+def _fail(message: str, error: BaseException, status: int) -> int:
+    print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+    return status
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    raise Terminated

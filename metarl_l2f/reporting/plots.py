@@ -1,0 +1,108 @@
+"""Figures. They are drawn without pyplot, so they need no display and leave no global state."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from metarl_l2f.reporting.intervals import Estimate
+from metarl_l2f.runs.files import write_atomically
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+DASHES = ("-", "--", ":", "-.")
+styled = matplotlib.rc_context(
+    {
+        "text.parse_math": False,  # labels hold users' text
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.grid": True,
+        "grid.alpha": 0.25,
+        "axes.titlesize": 10,
+        "figure.titlesize": 11,
+    }
+)
+
+
+class Curve(NamedTuple):
+    label: str
+    x: Sequence[float]
+    values: Sequence[Estimate]
+
+
+@styled
+def adaptation_figure(panels: Mapping[str, Sequence[Curve]]) -> Figure:
+    """A row for each title: returns against steps, and against the episodes in each curve's x."""
+    figure = Figure(figsize=(9, 3.6 * len(panels)), layout="constrained")
+    rows = figure.subfigures(len(panels), squeeze=False)[:, 0]
+    for row, (title, curves) in zip(rows, panels.items(), strict=True):
+        row.suptitle(title)
+        by_step, by_episode = row.subplots(1, 2, sharey=True)
+        _draw(by_step, [curve._replace(x=range(len(curve.x))) for curve in curves], marker="o")
+        _draw(by_episode, curves, marker="o")
+        _legend(by_episode, curves)
+        by_step.set(xlabel="adaptation steps", ylabel="return, with 95% interval")
+        by_episode.set(xlabel="episodes used for each task")
+        for axes in (by_step, by_episode):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+@styled
+def learning_figure(panels: Mapping[str, Sequence[Curve]]) -> Figure:
+    figure = Figure(figsize=(6.5, 3.6 * len(panels)), layout="constrained")
+    rows = figure.subplots(len(panels), squeeze=False)[:, 0]
+    for axes, (title, curves) in zip(rows, panels.items(), strict=True):
+        _draw(axes, curves, marker="o" if all(len(curve.x) < 10 for curve in curves) else "")
+        _legend(axes, curves)
+        axes.set(title=title, xlabel="environment steps", ylabel="training return after adapting")
+    return figure
+
+
+@styled
+def paths_figure(
+    title: str,
+    goals: Sequence[Sequence[float]],
+    paths: Mapping[tuple[int, int], tuple[str, Sequence[NDArray[Any]]]],
+) -> Figure:
+    """`paths` gives a label and some [time, 2] paths for each (task, step)."""
+    steps = len(paths) // len(goals)
+    figure = Figure(figsize=(3 * steps, 3 * len(goals) + 0.3), layout="constrained")
+    figure.suptitle(title)
+    grid = figure.subplots(len(goals), steps, squeeze=False, sharex="row", sharey="row")
+    for (task, step), (label, episodes) in paths.items():
+        axes = grid[task, step]
+        for path in episodes:
+            axes.plot(*path.T, color=COLOURS[0], alpha=0.4, linewidth=0.8)
+        axes.plot(*episodes[0][0], "o", color="black", markersize=4)
+        axes.plot(*goals[task], "*", color=COLOURS[1], markersize=14)
+        axes.set(title=label, aspect="equal")
+    return figure
+
+
+@styled
+def save_figure(figure: Figure, path: Path) -> None:
+    content = io.BytesIO()
+    figure.savefig(content, format=path.suffix[1:], dpi=120)
+    write_atomically(path, content.getvalue())
+
+
+def _draw(axes: Axes, curves: Sequence[Curve], marker: str) -> None:
+    for index, curve in enumerate(curves):
+        cycle, place = divmod(index, len(COLOURS))
+        means = [value.mean for value in curve.values]
+        bounds = np.array([value.interval or (value.mean,) * 2 for value in curve.values])
+        dash = DASHES[cycle % len(DASHES)]
+        axes.plot(curve.x, means, color=COLOURS[place], linestyle=dash, marker=marker)
+        axes.fill_between(curve.x, *bounds.T, color=COLOURS[place], alpha=0.18, linewidth=0)
+
+
+def _legend(axes: Axes, curves: Sequence[Curve]) -> None:
+    axes.legend(list(axes.lines), [curve.label for curve in curves], frameon=False, fontsize=9)

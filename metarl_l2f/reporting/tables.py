@@ -1,0 +1,79 @@
+"""One table in several formats. Text stays text in each: nothing in a cell is interpreted."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import rich.box
+import rich.table
+from rich.text import Text
+
+LATEX_WORDS = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a row's \\, a bare bracket would be read as a length
+    "]": "{]}",
+    "*": "{*}",
+    **{character: "\\" + character for character in "&%$#_{}"},
+}
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Table:
+    """Rows are mappings from column to value. A row may lack columns."""
+
+    def __init__(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        self._columns = list(dict.fromkeys(column for row in rows for column in row))
+        self._rows = [[row.get(column) for column in self._columns] for row in rows]
+
+    def csv(self) -> str:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            [_no_formula(cell) for cell in row] for row in [self._columns, *self._rows]
+        )
+        return text.getvalue()
+
+    def markdown(self) -> str:
+        header, *rows = [[markdown_text(cell) for cell in row] for row in self._texts()]
+        lines = [header, ["---"] * len(header), *rows]
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+    def latex(self) -> str:
+        escapes = str.maketrans(LATEX_WORDS)
+        header, *rows = [
+            " & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in self._texts()
+        ]
+        begin = rf"\begin{{tabular}}{{l{'r' * (len(self._columns) - 1)}}}"
+        lines = [begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+        return "\n".join(lines) + "\n"
+
+    def rich(self) -> rich.table.Table:
+        header, *rows = self._texts()
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD)
+        for index, column in enumerate(header):
+            table.add_column(Text(column), justify="right" if index else "left", overflow="fold")
+        for row in rows:
+            table.add_row(*map(Text, row))
+        return table
+
+    def _texts(self) -> list[list[str]]:
+        return [
+            ["" if cell is None else " ".join(str(cell).split()) for cell in row]
+            for row in [self._columns, *self._rows]
+        ]
+
+
+def markdown_text(text: str) -> str:
+    # An underscore inside a word and brackets without a link after them are already plain.
+    return re.sub(r"[\\`*|<>&~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(", r"\\\g<0>", text)
+
+
+def _no_formula(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

@@ -1,0 +1,60 @@
+"""Returns before and after each adaptation step, on held-out tasks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from metarl_l2f.envs.family import Array, Task
+from metarl_l2f.rl.adapting import Adaptation
+from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.learner import Learner
+from metarl_l2f.rl.memory import step_bytes
+from metarl_l2f.rl.state import State
+
+# Tasks are adapted a block at a time, so memory does not grow with their number.
+BLOCK_BYTES = 20_000_000
+MAX_BLOCK_TASKS = 100
+
+
+class Scores(NamedTuple):
+    tasks: Sequence[Task]
+    returns: Array
+    """[task, step] means over episodes."""
+    successes: Array | None
+    """[task, step] shares of episodes, if the environment reports success."""
+    episodes_used: list[int]
+    """For each step, the episodes of a task that its policy has learned from."""
+
+
+def evaluate(learner: Learner, state: State) -> Scores:
+    settings = learner.config.eval
+    key = Key(settings.seed, settings.split)
+    return _score(learner, state, key, settings.tasks, settings.episodes, settings.steps)
+
+
+def validation_return(learner: Learner, state: State) -> float:
+    """After adapting as in training, on the same tasks every time and in every run."""
+    train, steps = learner.config.train, learner.config.algo.inner_steps
+    key = Key(0, "validation")
+    scores = _score(learner, state, key, train.validation_tasks, train.episodes, steps)
+    return float(scores.returns[:, -1].mean())
+
+
+def _score(
+    learner: Learner, state: State, key: Key, count: int, episodes: int, steps: int
+) -> Scores:
+    tasks = learner.rollouts.sample_tasks(count, key)
+    task_bytes = episodes * learner.rollouts.info.horizon * step_bytes(learner)
+    size = min(MAX_BLOCK_TASKS, max(1, BLOCK_BYTES // task_bytes))
+    returns, successes = np.zeros((2, count, steps + 1))
+    episodes_used, reports_success = [0] * (steps + 1), False
+    for first in range(0, count, size):
+        block = slice(first, first + size)
+        adaptation = Adaptation(learner, state, tasks[block], episodes, key.from_task(first))
+        for step, rollout in enumerate(adaptation.through(steps)):
+            returns[block, step] = rollout.returns().mean(1)
+            episodes_used[step] = adaptation.episodes_used
+            if (succeeded := rollout.successes()) is not None:
+                successes[block, step], reports_success = succeeded.mean(1), True
+    return Scores(tasks, returns, successes if reports_success else None, episodes_used)

@@ -1,0 +1,61 @@
+"""Refusing a batch that cannot fit, before any of it is allocated."""
+
+import itertools
+
+import torch
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.machine import allowed_memory
+from metarl_l2f.rl.learner import Learner
+from metarl_l2f.rl.objective import fisher_samples
+
+FLOAT_BYTES = 4
+# Copies alive at the peak, from measured runs: of a batch besides those that the update keeps,
+# of an activation in the graph of one inner step, and of a task's weights.
+EXTRA_BATCH_COPIES = 3
+ACTIVATION_COPIES = 7
+WEIGHT_COPIES = 10
+
+
+def step_bytes(learner: Learner) -> int:
+    """Of one stored transition: observation, action, and four scalars."""
+    spaces = learner.rollouts.info.spaces
+    return FLOAT_BYTES * (spaces.features + spaces.action_size + 4)
+
+
+def check_training_fits(learner: Learner) -> None:
+    config = learner.config
+    tasks, episodes = config.train.tasks, config.train.episodes
+    _check_fits(learner, "train", tasks, episodes, config.algo.inner_steps)
+
+
+def check_evaluation_fits(learner: Learner) -> None:
+    """Evaluation takes its tasks in blocks, so one task has to fit."""
+    _check_fits(learner, "eval", 1, learner.config.eval.episodes, inner_steps=0)
+
+
+def _check_fits(learner: Learner, group: str, tasks: int, episodes: int, inner_steps: int) -> None:
+    config, info, device = learner.config, learner.rollouts.info, learner.chunks.device
+    samples = episodes * info.horizon
+    batches = tasks * samples * step_bytes(learner) * (inner_steps + 1 + EXTRA_BATCH_COPIES)
+
+    # A user's module is counted as the MLP, since its activations are unknown until it runs.
+    widths = (info.spaces.features, *config.policy.hidden, info.spaces.action_size)
+    weights = tasks * WEIGHT_COPIES * sum(a * b for a, b in itertools.pairwise(widths))
+    in_one_pass = samples * (1 if device.type == "cpu" else tasks)
+    in_fisher = tasks * fisher_samples(samples, config.trpo.fisher_fraction) if inner_steps else 0
+    activations = max(in_one_pass, in_fisher) * sum(widths[1:]) * ACTIVATION_COPIES
+    update = FLOAT_BYTES * (weights + activations) * max(1, inner_steps)
+
+    needs = [("memory", batches + (update if device.type == "cpu" else 0), allowed_memory())]
+    if device.type == "cuda":
+        available = torch.cuda.get_device_properties(device).total_memory
+        needs.append(("GPU memory", batches + update, available))
+    for kind, needed, available in needs:
+        if needed > available:
+            keys = "train.tasks, train.episodes" if group == "train" else "eval.episodes"
+            raise UserError(
+                f"A batch of {tasks} × {episodes} episodes of {info.horizon} steps needs about "
+                f"{needed // 10**9:,} GB of {kind}, and there is {available / 1e9:.1f} GB. "
+                f"Lower {keys}, env.horizon or policy.hidden."
+            )

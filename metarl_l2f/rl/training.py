@@ -1,0 +1,114 @@
+"""The training loop: iterate, validate, log and save."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.rl.config import CheckpointName, Config
+from metarl_l2f.rl.evaluation import validation_return
+from metarl_l2f.rl.iteration import Metrics, meta_iteration
+from metarl_l2f.rl.learner import Learner, open_learner
+from metarl_l2f.rl.memory import check_evaluation_fits, check_training_fits
+from metarl_l2f.rl.results import Results, evaluate_saved, write_results
+from metarl_l2f.rl.resuming import starting_point
+from metarl_l2f.rl.saved import Progress, Saved, save
+from metarl_l2f.rl.state import State
+from metarl_l2f.runs import trust
+from metarl_l2f.runs.folder import RunFolder, new_folder
+from metarl_l2f.runs.metrics import check_loggers, open_metrics
+
+
+class Training:
+    """A run in a folder that this process has locked."""
+
+    def __init__(self, learner: Learner, folder: RunFolder, state: State) -> None:
+        self._learner, self._config, self.folder = learner, learner.config, folder
+        saved = starting_point(self._config, folder)
+        self._state = state.restored(saved.tensors) if saved else state
+        self.progress = saved.progress if saved else Progress()
+        # The checkpoint comes first, so a folder with any other file in it can be resumed.
+        self._save("last", self._state, self.progress)
+        self._settings = self._config.plain() | {"out": str(folder.path)}
+        folder.record_start(self._settings, self.progress.iteration)
+
+    def run(self, callback: Callable[[Metrics], object]) -> None:
+        done, config = self.progress.iteration, self._config
+        with open_metrics(self.folder, done, config.log, self._settings) as log:
+            for iteration in range(done + 1, config.train.iterations + 1):
+                state, metrics = meta_iteration(self._learner, self._state, iteration)
+                metrics["env_steps"] += self.progress.env_steps
+                row = {"iteration": iteration, **metrics, **self._validate(state, iteration)}
+                log(row)
+                self._advance(state, row)
+                callback(row)
+
+    def evaluate(self) -> Results:
+        saved = Saved.load(self.folder.path, self._config.eval.checkpoint)
+        results = evaluate_saved(self._learner, saved)
+        write_results(results, self.folder.path / "eval")
+        return results
+
+    def _validate(self, state: State, iteration: int) -> Metrics:
+        every = self._config.train.validate_every
+        if not every or iteration % every:
+            return {}
+        start = time.perf_counter()
+        score = validation_return(self._learner, state)
+        return {"return_validation": score, "validation_s": time.perf_counter() - start}
+
+    def _advance(self, state: State, row: Metrics) -> None:
+        """`last` is saved last: a run killed before that repeats the iteration and its saves."""
+        before = self.progress
+        after = before.model_copy(update={key: row[key] for key in ("iteration", "env_steps")})
+        if _beats(row["return_post"], before.best_training):
+            # That return was earned by the weights before this update.
+            scored = replace(self._state, embedding_mean_square=state.embedding_mean_square)
+            self._save("best_training", scored, before)
+            after = after.model_copy(update={"best_training": row["return_post"]})
+        if _beats(row.get("return_validation"), before.best_validation):
+            after = after.model_copy(update={"best_validation": row["return_validation"]})
+            self._save("best_validation", state, after)
+        self._save("last", state, after)
+        self._state, self.progress = state, after
+
+    def _save(self, name: CheckpointName, state: State, progress: Progress) -> None:
+        save(self.folder, name, self._config, progress, state)
+
+
+@contextmanager
+def open_training(config: Config) -> Iterator[Training]:
+    """Everything that can be refused is, before a folder is made or changed."""
+    folder = RunFolder(Path(config.out).expanduser()) if config.out else None
+    check_request(config)
+    with open_learner(config) as learner:
+        check_training_fits(learner)
+        if config.eval.after_training:
+            check_evaluation_fits(learner)
+        state = learner.initial_state()
+        trust.remember(config.user_code().values())
+        folder = folder or RunFolder(new_folder(config.env.name, config.algo.name))
+        with folder.locked():
+            yield Training(learner, folder, state)
+
+
+def check_request(config: Config) -> None:
+    """The checks that need no environment."""
+    check_loggers(config.log)
+    train = config.train
+    never_validates = not 0 < train.validate_every <= train.iterations
+    if config.eval.checkpoint == "best_validation" and never_validates:
+        raise UserError(
+            "eval.checkpoint=best_validation, but this run never validates. "
+            f"Set train.validate_every between 1 and train.iterations ({train.iterations})."
+        )
+    if config.out:
+        starting_point(config, RunFolder(Path(config.out).expanduser()))
+    elif config.resume:
+        raise UserError("resume needs the run's folder. Add out=DIR.")
+
+
+def _beats(score: float | None, best: float | None) -> bool:
+    return score is not None and (best is None or score > best)

@@ -1,0 +1,68 @@
+"""Checkpoints: safetensors files with a JSON header, so loading one never runs code."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.runs.files import write_atomically
+
+FORMAT_VERSION = 1
+
+
+class Checkpoint(NamedTuple):
+    header: dict[str, Any]
+    tensors: dict[str, Tensor]
+
+
+def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    # Cloned, since safetensors refuses views that share one buffer.
+    tensors = {name: value.cpu().contiguous().clone() for name, value in checkpoint.tensors.items()}
+    header = json.dumps(checkpoint.header)
+    metadata = {
+        "format_version": str(FORMAT_VERSION),
+        "header": header,
+        "sha256": _checksum(header, tensors),
+    }
+    write_atomically(path, safetensors.torch.save(tensors, metadata))
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata, names = file.metadata() or {}, file.keys()
+            # Cloned, so that nothing stays mapped to a file that training will replace.
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+    except safetensors.SafetensorError as error:
+        raise _damaged(path, str(error)) from None
+    version = metadata.get("format_version", "")
+    if not version.isdecimal():
+        raise _damaged(path, "it has no format version")
+    if int(version) > FORMAT_VERSION:
+        raise UserError(
+            f"The checkpoint {path} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Update metarl-l2f."
+        )
+    header = metadata.get("header", "")
+    if metadata.get("sha256") != _checksum(header, tensors):
+        raise _damaged(path, "its checksum does not match")
+    return Checkpoint(json.loads(header), tensors)
+
+
+def _checksum(header: str, tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(header.encode())
+    for name, value in sorted(tensors.items()):
+        digest.update(name.encode() + value.numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _damaged(path: Path, reason: str) -> UserError:
+    return UserError(
+        f"The checkpoint {path} is damaged, or is not one of metarl-l2f's ({reason}). Restore it "
+        "from a copy, or use another from its folder, as with eval.checkpoint=best_training."
+    )

@@ -1,0 +1,87 @@
+"""A row of metrics for each iteration: metrics.jsonl, TensorBoard and optionally W&B."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.runs.config import LogSettings
+from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.folder import RunFolder
+
+Row = dict[str, Any]
+
+
+def read_metrics(path: Path) -> list[Row]:
+    """All whole rows. A killed run may leave the last line cut off, which is dropped."""
+    rows = []
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    for number, line in enumerate(lines, start=1):
+        try:
+            row = json.loads(line)
+        except ValueError:
+            row = None
+        if isinstance(row, dict) and isinstance(row.get("iteration"), int):
+            rows.append(row)
+        elif line.strip() and line.endswith(b"\n"):
+            raise UserError(f"Line {number} of {path} is not a row of metrics. Delete or repair it.")
+    return rows
+
+
+def check_loggers(settings: LogSettings) -> None:
+    if settings.wandb and not find_spec("wandb"):
+        raise UserError("log.wandb=true needs wandb. In the checkout, run: pip install '.[wandb]'")
+
+
+@contextmanager
+def open_metrics(
+    folder: RunFolder, iteration: int, settings: LogSettings, config: Mapping[str, Any]
+) -> Iterator[Callable[[Row], None]]:
+    """A function that logs a row. Rows past `iteration` had no checkpoint, and are dropped."""
+    from torch.utils.tensorboard import SummaryWriter  # slow to import, and only training needs it
+
+    kept = [row for row in read_metrics(folder.metrics_file) if row["iteration"] <= iteration]
+    write_atomically(folder.metrics_file, "".join(json.dumps(row) + "\n" for row in kept))
+    with ExitStack() as stack:
+        file = stack.enter_context(folder.metrics_file.open("a", encoding="utf-8"))
+        # Absolute, since TensorBoard reads a relative path with a colon as a URL.
+        board = stack.enter_context(SummaryWriter(folder.path.resolve(), purge_step=iteration + 1))
+        remote = stack.enter_context(_wandb_run(folder, settings, config)) if settings.wandb else None
+
+        def log(row: Row) -> None:
+            print(json.dumps(row), file=file, flush=True)
+            os.fsync(file.fileno())
+            numbers = {name: value for name, value in row.items() if not isinstance(value, str)}
+            for name, value in numbers.items():
+                board.add_scalar(name, value, row["iteration"])
+            board.flush()
+            if remote:
+                remote.log(numbers, step=row["iteration"])
+
+        yield log
+
+
+def _wandb_run(folder: RunFolder, settings: LogSettings, config: Mapping[str, Any]) -> Any:
+    import wandb
+
+    # The first start names the run, so that a resumed run continues the same one.
+    first_start = (folder.path / "provenance.jsonl").read_bytes().partition(b"\n")[0]
+    try:
+        return wandb.init(
+            project=settings.wandb_project,
+            name=folder.path.name,
+            id=hashlib.sha256(first_start + os.fsencode(folder.path.resolve())).hexdigest()[:16],
+            resume="allow",
+            dir=folder.path,
+            config=dict(config),
+        )
+    except wandb.Error as error:
+        raise UserError(
+            f"Weights & Biases did not start: {error}\n"
+            "Run `wandb login` or set WANDB_MODE=offline, and add resume=auto."
+        ) from error

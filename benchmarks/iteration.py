@@ -1,6 +1,6 @@
 """Time a cheetah iteration of 40 tasks × 20 episodes × 200 steps beside the physics floor.
 
-    python benchmarks/iteration.py algo=maml [device=cuda] [any other training key]
+python benchmarks/iteration.py algo=maml [device=cuda] [any other training key]
 """
 
 import itertools

@@ -3,7 +3,7 @@
 import itertools
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from importlib.resources import files
 from typing import Any
 
@@ -19,7 +19,11 @@ from metarl_l2f.rl.iteration import Metrics, meta_iteration
 from metarl_l2f.rl.learner import open_learner
 
 CHEETAH_FILE = str(files("gymnasium") / "envs/mujoco/assets/half_cheetah.xml")
-PAPER_CHEETAH = {"env": "halfcheetah_vel", "train.tasks": 40, "train.episodes": 20}
+PAPER_CHEETAH: dict[str, object] = {
+    "env": "halfcheetah_vel",
+    "train.tasks": 40,
+    "train.episodes": 20,
+}
 
 
 class PhysicsFloor:
@@ -43,7 +47,7 @@ class PhysicsFloor:
         return 2 * (time.perf_counter() - start)
 
 
-def iterations(config: Config) -> Iterator[Metrics]:
+def iterations(config: Config) -> Generator[Metrics, None, None]:
     """The metrics of a run's iterations, after a first one that pays for imports and caches."""
     with open_learner(config) as learner:
         state, _ = meta_iteration(learner, learner.initial_state(), 1)

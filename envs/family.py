@@ -76,4 +76,4 @@ def describe_task(task: Task) -> str:
     if isinstance(task, float):
         return f"{task:.3g}"
     # The default repr holds an address, which would differ from one evaluation to the next.
-    return type(task).__name__ if type(task).__repr__ is object.__repr__ else str(task)
+    return type(task).__name__ if repr(task) == object.__repr__(task) else str(task)

@@ -200,6 +200,8 @@ def _pixel_scale(space: gymnasium.Space[Any]) -> Array:
     if isinstance(space, gymnasium.spaces.Tuple):
         return np.concatenate([_pixel_scale(part) for part in space])
     is_image = (
-        isinstance(space, gymnasium.spaces.Box) and space.dtype == np.uint8 and space.high.max() > 127
+        isinstance(space, gymnasium.spaces.Box)
+        and space.dtype == np.uint8
+        and space.high.max() > 127
     )
     return np.full(gymnasium.spaces.flatdim(space), 1 / 255 if is_image else 1.0)

@@ -30,7 +30,9 @@ def cpu_name() -> str:
 
 def allowed_memory() -> int:
     """Bytes of RAM, or a container's limit if that is lower."""
-    limits = [Path(name).read_text().strip() for name in CGROUP_MEMORY_LIMITS if Path(name).exists()]
+    limits = [
+        Path(name).read_text().strip() for name in CGROUP_MEMORY_LIMITS if Path(name).exists()
+    ]
     return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdigit())])
 
 
@@ -50,7 +52,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def reuse_freed_memory() -> None:
-    """Have glibc keep freed blocks. By default every large tensor is fresh pages, at a fault each."""
+    """Have glibc keep freed blocks. By default a large tensor is new pages, at a fault each."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)

@@ -68,7 +68,10 @@ def _explain(problem: ErrorDetails) -> str:
     if problem["type"] == "value_error":
         return str(context["error"])
     key = ".".join(path)
-    if problem["type"] == "missing":
+    if problem["type"] == "union_tag_invalid":
+        names = context["expected_tags"].replace("'", "").split(", ")
+        return f"{key}={context['tag']} is unknown. {suggestion(context['tag'], names)}"
+    if problem["type"] in ("missing", "union_tag_not_found"):
         return f"{key} is incomplete: a value is missing."
     if problem["type"] == "literal_error":
         choices = context["expected"].replace("'", "").replace(" or ", ", ").split(", ")

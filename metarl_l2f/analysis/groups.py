@@ -42,7 +42,7 @@ def group_records(records: Sequence[Record]) -> tuple[list[Group], list[str]]:
         groups += [Group(env, _label(members[0], shown), members) for members in siblings]
         if keys := _varying([_protocol(first) for first in firsts]):
             warnings.append(
-                f"Protocols differ on {env}, in {', '.join(keys)}: those returns are not comparable."
+                f"Protocols differ on {env}, in {', '.join(keys)}: the returns are not comparable."
             )
     return groups, warnings
 

@@ -39,7 +39,9 @@ def parse_sweep(arguments: Sequence[str]) -> tuple[Choices, list[Choices]]:
     if math.prod(map(len, swept.values())) > MAX_SWEEP:
         raise UserError(f"A sweep may have up to {MAX_SWEEP:,} runs. Split this one.")
     shared = {key: values[0] for key, values in options.items() if key not in swept}
-    return shared, [dict(zip(swept, run, strict=True)) for run in itertools.product(*swept.values())]
+    return shared, [
+        dict(zip(swept, run, strict=True)) for run in itertools.product(*swept.values())
+    ]
 
 
 def _options(arguments: Sequence[str]) -> dict[str, list[Any]]:

@@ -53,7 +53,9 @@ def for_stored_run(
     trusted, run = _pop_trust(values), values.pop("run", None)
     if run is None:
         raise UserError("Name the run to use, as run=DIR. Training prints its folder.")
-    saved = Saved.load(run, "last")
+    # The named checkpoint has the settings too, and works when the last one is damaged.
+    named = Config.parse({"eval": {"checkpoint": values.get("eval.checkpoint", "last")}})
+    saved = Saved.load(run, named.eval.checkpoint)
     stored = saved.config
     config = Config.parse(_overridden(_with_groups(stored, groups, directory), values))
     changed = differences(stored.plain(), config.plain())

@@ -32,6 +32,8 @@ def compose(chosen: Mapping[str, Any], directory: Path | None = None) -> dict[st
     for group, name in chosen.items():
         if name not in (names := list(options(group, directory))):
             raise UserError(f"{group}={name} is unknown. {suggestion(str(name), names)}")
+    if chosen.get("preset") == "gymnasium" and chosen.get("env") in (None, "nav2d", "gym"):
+        raise UserError("preset=gymnasium is for the cheetahs. Add one, as env=halfcheetah_vel.")
     overrides = [f"{group}='{name}'" for group, name in chosen.items()]
     if directory:
         quoted = directory.resolve().as_posix().replace("'", r"\'")

@@ -29,8 +29,10 @@ class Table:
     """Rows are mappings from column to value. A row may lack columns."""
 
     def __init__(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        self._columns = list(dict.fromkeys(column for row in rows for column in row))
-        self._rows = [[row.get(column) for column in self._columns] for row in rows]
+        self._columns: list[Any] = list(dict.fromkeys(column for row in rows for column in row))
+        self._rows: list[list[Any]] = [
+            [row.get(column) for column in self._columns] for row in rows
+        ]
 
     def csv(self) -> str:
         text = io.StringIO()

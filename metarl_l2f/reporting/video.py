@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import imageio.v2 as imageio
 import numpy as np
@@ -51,11 +51,10 @@ def side_by_side(title: str, panels: Sequence[Panel]) -> Iterator[Frame]:
 
 def write_video(path: Path, frames: Iterable[Frame], frames_per_second: float) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    is_gif = path.suffix == ".gif"
-    timing = {"duration": 1000 / frames_per_second, "loop": 0}
+    timing: dict[str, Any] = {"fps": frames_per_second}
+    if path.suffix == ".gif":
+        timing = {"duration": 1000 / frames_per_second, "loop": 0}
     # Absolute, since ffmpeg reads a leading dash as an option and a colon as a protocol.
-    with imageio.get_writer(
-        path.resolve(), mode="I", **(timing if is_gif else {"fps": frames_per_second})
-    ) as writer:
+    with imageio.get_writer(path.resolve(), mode="I", **timing) as writer:
         for frame in frames:
             writer.append_data(frame)

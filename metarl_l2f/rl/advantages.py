@@ -13,10 +13,13 @@ INPUT_LIMIT = 10.0
 MAX_BASELINE_INPUTS = 256
 
 
-def advantages(inputs: Tensor, rewards: Tensor, mask: Tensor, settings: AdvantageSettings) -> Tensor:
+def advantages(
+    inputs: Tensor, rewards: Tensor, mask: Tensor, settings: AdvantageSettings
+) -> Tensor:
     """GAE against a linear baseline, standardised for each task, and zero on the padding.
 
-    `inputs` must be zero on the padding. The value after an episode's last step is zero, at a time-out too, as in MAML's code.
+    `inputs` must be zero on the padding. The value after an episode's last step is zero, at a
+    time-out too, as in MAML's code.
     """
     rewards = torch.where(mask, rewards.double(), 0)
     returns = discounted_sums(rewards, settings.discount)

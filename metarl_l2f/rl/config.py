@@ -1,8 +1,9 @@
 """The settings of an RL run. Defaults live here; configs/ holds what differs from them."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from metarl_l2f.adaptation.config import AdaptationSettings
 from metarl_l2f.envs.config import EnvSettings, GymSettings, NavigationSettings
@@ -86,10 +87,24 @@ class Config(Settings):
     """The run folder; by default a new one under runs/."""
     resume: bool | Literal["auto"] = False
     """`true` continues the run in `out`; `auto` starts it or continues it."""
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    device: str = "auto"
     """Where updates run: auto, cpu, cuda or cuda:N."""
     workers: Annotated[Count, Field(le=1024)] | None = None
     """Rollout threads or processes; by default one for each CPU that the process may use."""
+
+    @field_validator("resume", mode="before")
+    @classmethod
+    def _known_way_to_resume(cls, resume: object) -> object:
+        if resume not in (True, False, "auto"):
+            raise ValueError(f"resume={resume} is unknown. Choose true, false or auto.")
+        return resume
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, device: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+            raise ValueError(f"device={device} is unknown. Choose auto, cpu, cuda or cuda:N.")
+        return device
 
     def user_code(self) -> dict[str, str]:
         """For each key that makes a run import something, that choice with its arguments."""

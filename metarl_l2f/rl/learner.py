@@ -41,7 +41,9 @@ class Learner:
         return State(
             {name: value.to(self.chunks.device) for name, value in meta.items()},
             torch.zeros(len(self.inner.layers(meta)), device=self.chunks.device),
-            Normaliser.fixed(np.ones_like(scale) if self.config.policy.observations == "raw" else scale),
+            Normaliser.fixed(
+                np.ones_like(scale) if self.config.policy.observations == "raw" else scale
+            ),
         )
 
     def prepare(self, trajectories: Trajectories) -> Samples:

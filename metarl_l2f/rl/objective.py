@@ -80,7 +80,9 @@ class MetaObjective:
         self._experience = experience
         self._parts = self._cut(experience)
         self.parameters = torch.cat([value.flatten() for value in meta.values()])
-        losses, gradients, self._old = zip(*chunks.map(self._differentiate, self._parts), strict=True)
+        losses, gradients, self._old = zip(
+            *chunks.map(self._differentiate, self._parts), strict=True
+        )
         self.loss, self.gradient = self._mean(losses), self._mean(gradients)
 
     def unflatten(self, parameters: Tensor) -> Parameters:
@@ -98,7 +100,9 @@ class MetaObjective:
         return self._mean(self._chunks.map(measure, range(len(self._parts))))
 
     def fisher(self, fraction: float) -> Product:
-        products = self._chunks.map(self._linearise, self._cut(self._experience.subsample(fraction)))
+        products = self._chunks.map(
+            self._linearise, self._cut(self._experience.subsample(fraction))
+        )
         return lambda vector: self._mean(self._chunks.map(lambda times: times(vector), products))
 
     def _differentiate(self, part: Experience) -> tuple[Tensor, Tensor, Distribution]:
@@ -107,14 +111,14 @@ class MetaObjective:
         loss = surrogate_loss(distribution, part.query)
         (gradient,) = torch.autograd.grad(loss, parameters)
         # Detached: from here on these are the fixed reference of the line search.
-        return loss.detach(), gradient, distribution._make(p.detach() for p in distribution)
+        return loss.detach(), gradient, _detached(distribution)
 
     def _linearise(self, part: Experience) -> Product:
         """v ↦ JᵀMJv, for J = ∂(adapted distribution)/∂(meta-parameters), M the KL's Hessian."""
         parameters = self.parameters.clone().requires_grad_()
         outputs = self._adapted_policy(parameters, part, anchored=True)
         # Detached, since M is evaluated at the current policy and is not differentiated.
-        current = outputs._make(output.detach() for output in outputs)
+        current = _detached(outputs)
         # u ↦ Jᵀu is linear, so its own backward pass is v ↦ Jv, on activations computed once.
         probes = [torch.zeros_like(output, requires_grad=True) for output in outputs]
         (pullback,) = torch.autograd.grad(outputs, parameters, probes, create_graph=True)
@@ -145,3 +149,7 @@ class MetaObjective:
 
     def _mean(self, chunk_sums: Sequence[Tensor]) -> Tensor:
         return torch.stack(list(chunk_sums)).sum(0) / len(self._experience.embedding)
+
+
+def _detached(distribution: Distribution) -> Distribution:
+    return type(distribution)(*(field.detach() for field in distribution))

@@ -33,7 +33,7 @@ class Samples(NamedTuple):
         return self.shares.shape[0], self.shares.shape[1]
 
     def of_tasks(self, tasks: slice) -> Self:
-        return self._make(field[tasks] for field in self)
+        return type(self)(*(field[tasks] for field in self))
 
     def subsample(self, count: int) -> Self:
         """At most `count` real samples for each task, reweighted.
@@ -48,7 +48,7 @@ class Samples(NamedTuple):
         rank = (torch.arange(available, device=device, dtype=torch.float64) * GOLDEN_RATIO).frac()
         chosen = (rank + (self.shares == 0)).topk(count, largest=False).indices
         rows = torch.arange(tasks, device=device)[:, None]
-        subset = self._make(field[rows, chosen] for field in self)
+        subset = type(self)(*(field[rows, chosen] for field in self))
         return subset._replace(shares=subset.shares / subset.shares.sum(1, keepdim=True))
 
     @classmethod

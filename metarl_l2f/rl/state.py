@@ -41,5 +41,7 @@ class State:
         return type(self)(
             {name: saved[name].to(device) for name in self.meta},
             saved["embedding_mean_square"].to(device),
-            Normaliser(*(saved[f"normaliser.{field.name}"].numpy() for field in fields(Normaliser))),
+            Normaliser(
+                *(saved[f"normaliser.{field.name}"].numpy() for field in fields(Normaliser))
+            ),
         )

@@ -35,7 +35,7 @@ class Trajectories:
         """[task, episode]: whether any step reported success, if the environment reports it."""
         if "success" not in self.extras:
             return None
-        return ((self.extras["success"] > 0) & self.mask).any(-1)
+        return np.asarray(((self.extras["success"] > 0) & self.mask).any(-1))
 
     @classmethod
     def join(cls, shards: Sequence[Self]) -> Self:

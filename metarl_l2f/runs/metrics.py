@@ -29,7 +29,9 @@ def read_metrics(path: Path) -> list[Row]:
         if isinstance(row, dict) and isinstance(row.get("iteration"), int):
             rows.append(row)
         elif line.strip() and line.endswith(b"\n"):
-            raise UserError(f"Line {number} of {path} is not a row of metrics. Delete or repair it.")
+            raise UserError(
+                f"Line {number} of {path} is not a row of metrics. Delete or repair it."
+            )
     return rows
 
 
@@ -51,7 +53,9 @@ def open_metrics(
         file = stack.enter_context(folder.metrics_file.open("a", encoding="utf-8"))
         # Absolute, since TensorBoard reads a relative path with a colon as a URL.
         board = stack.enter_context(SummaryWriter(folder.path.resolve(), purge_step=iteration + 1))
-        remote = stack.enter_context(_wandb_run(folder, settings, config)) if settings.wandb else None
+        remote = (
+            stack.enter_context(_wandb_run(folder, settings, config)) if settings.wandb else None
+        )
 
         def log(row: Row) -> None:
             print(json.dumps(row), file=file, flush=True)

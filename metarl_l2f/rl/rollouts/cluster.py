@@ -2,6 +2,7 @@
 
 import logging
 import math
+import shutil
 import threading
 import time
 from collections.abc import Sequence
@@ -117,6 +118,8 @@ def _start(settings: RolloutSettings, workers: int) -> Any:
             memory_limit=0,
             silence_logs=logging.CRITICAL,
         )
+    if not shutil.which("sbatch"):
+        raise UserError("rollouts=slurm needs sbatch on the PATH. Without Slurm use rollouts=dask.")
     from dask_jobqueue import SLURMCluster
 
     options: dict[str, Any] = {**SLURM_DEFAULTS, **settings.slurm}

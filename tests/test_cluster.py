@@ -1,0 +1,132 @@
+"""Rollouts on a real Dask scheduler with worker processes, all on 127.0.0.1."""
+
+import logging
+import os
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import distributed
+import psutil
+import pytest
+from helpers import (
+    NO_EVALUATION,
+    TINY,
+    TINY_WORDS,
+    assert_same_episodes,
+    assert_same_run,
+    first_batch,
+    gym_choices,
+    is_gone,
+    tiny_learner,
+    wait_until,
+    worker_processes,
+)
+
+import metarl_l2f
+from metarl_l2f.rl.saved import Saved
+
+QUICK = TINY | NO_EVALUATION
+HOST = "127.0.0.1"
+
+
+@pytest.fixture
+def cluster():
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host=HOST,
+        dashboard_address=f"{HOST}:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    ) as running:
+        yield running
+
+
+def on(cluster):
+    return {"rollouts": "dask", "rollouts.address": cluster.scheduler_address}
+
+
+def test_the_default_cluster_listens_on_loopback_gives_the_same_episodes_and_ends():
+    cheetah = {"env": "halfcheetah_dir", "policy.hidden": [100, 100], "workers": 2}
+    with tiny_learner(cheetah | {"workers": 1}) as learner:
+        expected = first_batch(learner, tasks=5, episodes=20)
+    with tiny_learner(cheetah | {"rollouts": "dask"}) as learner:
+        assert_same_episodes(first_batch(learner, tasks=5, episodes=20), expected)
+        assert len(worker_processes()) == 2
+        processes = [psutil.Process(), *worker_processes()]
+        assert {link.laddr.ip for p in processes for link in p.net_connections()} == {HOST}
+    wait_until(lambda: not worker_processes())
+
+
+def test_a_worker_killed_in_mid_batch_changes_no_result(cluster, tmp_path):
+    choices = QUICK | gym_choices("Echo", folder=str(tmp_path))
+    metarl_l2f.train(choices | {"out": "local"})
+
+    def kill_the_caught_worker():
+        wait_until(lambda: list(tmp_path.glob("caught-*")))
+        (caught,) = tmp_path.glob("caught-*")
+        psutil.Process(int(caught.name.removeprefix("caught-"))).kill()
+
+    (tmp_path / "trap").touch()
+    with ThreadPoolExecutor(1) as pool:
+        killing = pool.submit(kill_the_caught_worker)
+        metarl_l2f.train(choices | on(cluster) | {"out": "dask"})
+        killing.result()
+    assert_same_run("local", "dask")
+
+    with pytest.raises(metarl_l2f.UserError, match="the gearbox broke"):
+        metarl_l2f.train(QUICK | gym_choices("Echo", fault="raises") | on(cluster))
+
+
+@pytest.mark.parametrize(("lost", "cause"), [("workers", "no workers"), ("all", "was lost")])
+def test_losing_the_cluster_ends_the_run_with_a_checkpoint(cluster, lost, cause):
+    def lose(row):
+        cluster.scale(0) if lost == "workers" else cluster.close()
+        wait_until(lambda: not worker_processes())
+
+    choices = QUICK | {"out": "dask", "rollouts.timeout": 2}
+    with pytest.raises(metarl_l2f.UserError, match=cause):
+        metarl_l2f.train(choices | on(cluster), callback=lose)
+    assert Saved.load("dask").progress.iteration == 1
+    metarl_l2f.train({"out": "dask", "resume": True, "device": "cpu"})
+    metarl_l2f.train(QUICK | {"out": "local"})
+    assert_same_run("local", "dask")
+
+
+def test_an_address_without_a_scheduler_is_explained(command):
+    with socket.socket() as unanswered:
+        unanswered.bind((HOST, 0))
+        address = f"rollouts.address=tcp://{HOST}:{unanswered.getsockname()[1]}"
+        refused = command("train-rl", *TINY_WORDS, "rollouts=dask", address, "rollouts.timeout=1")
+    assert "No Dask scheduler answers" in refused.err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Slurm runs on Linux")
+def test_slurm_jobs_are_submitted_used_and_cancelled(tmp_path, monkeypatch, command):
+    assert "sbatch" in command("train-rl", "rollouts=slurm").err
+
+    # Stand-ins for Slurm, which run the job's script on this machine.
+    scripts = {
+        "sbatch": 'cp "$1" job.sh\nsetsid bash job.sh >job.log 2>&1 &\necho $! | tee job.id\n',
+        "scancel": 'kill -KILL -- "-$1"\n',
+    }
+    for name, text in scripts.items():
+        (tmp_path / name).write_text("#!/bin/bash\n" + text)
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    slurm = {
+        "queue": "short",
+        "cores": 1,
+        "processes": 1,
+        "scheduler_options": {"host": HOST, "dashboard_address": f"{HOST}:0"},
+        "worker_extra_args": ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"],
+    }
+    on_slurm = {"rollouts": "slurm", "rollouts.slurm": slurm, "rollouts.timeout": 100}
+    metarl_l2f.train(QUICK | on_slurm | {"workers": 1, "out": "slurm"})
+    metarl_l2f.train(QUICK | {"out": "local"})
+    assert_same_run("local", "slurm")
+    assert "#SBATCH -p short" in Path("job.sh").read_text()
+    job = int(Path("job.id").read_text())
+    wait_until(lambda: not psutil.pid_exists(job) or is_gone(psutil.Process(job)))

@@ -1,0 +1,126 @@
+"""The meta-update against the oracle, finite differences and its own definitions."""
+
+import pytest
+import torch
+from problems import Problem
+from torch.testing import assert_close
+
+from metarl_l2f.rl import chunks
+from metarl_l2f.rl.config import TrpoSettings
+from metarl_l2f.rl.trpo import trpo_step
+
+METHODS = {
+    "maml": {},
+    "two steps": {"inner_steps": 2},
+    "discrete": {"discrete": True},
+    "fomaml": {"first_order": True, "inner_steps": 2},
+    "l2f": {"attenuation": "task"},
+    "l2f, discrete, two steps": {"attenuation": "task", "discrete": True, "inner_steps": 2},
+    "l2f_static": {"attenuation": "static"},
+}
+SECOND_ORDER = [name for name in METHODS if name != "fomaml"]
+
+
+def directions(objective, count=3):
+    draws = torch.Generator().manual_seed(2)
+    vectors = torch.randn(count, len(objective.parameters), generator=draws).double()
+    return vectors / vectors.norm(dim=1, keepdim=True)
+
+
+def loss_slope(objective, direction, size=1e-5):
+    ahead, behind = (
+        objective.loss_and_kl(objective.parameters + sign * size * direction)[0] for sign in (1, -1)
+    )
+    return (ahead - behind) / (2 * size)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_adapted_weights_gradient_fisher_and_step_equal_the_oracles(method):
+    problem = Problem(**METHODS[method])
+    objective, oracle = problem.objective(), problem.oracle()
+    for index, task in enumerate(oracle.tasks):
+        adapted = [weight[index] for weight in problem.experience.iterates[-1].values()]
+        assert_close(adapted, oracle.adapted(oracle.theta, task))
+    assert_close(objective.gradient, oracle.gradient())
+
+    product, matrix = objective.fisher(1.0), oracle.fisher()
+    for vector in directions(objective):
+        assert_close(product(vector), matrix @ vector)
+
+    settings = TrpoSettings(fisher_fraction=1, damping=1e-2, cg_iterations=200)
+    outcome = trpo_step(objective, settings)
+    assert outcome.refusal is None
+    assert_close(outcome.parameters, oracle.step(max_kl=0.01, damping=1e-2))
+
+
+@pytest.mark.parametrize("method", SECOND_ORDER)
+def test_kl_is_half_the_fisher_form_and_the_gradient_is_the_slope(method):
+    objective = Problem(**METHODS[method]).objective()
+    product, size = objective.fisher(1.0), 1e-3
+    for vector in directions(objective):
+        _, kl = objective.loss_and_kl(objective.parameters + size * vector)
+        assert kl.item() == pytest.approx(0.5 * size**2 * (vector @ product(vector)), rel=0.01)
+        assert_close(objective.gradient @ vector, loss_slope(objective, vector))
+
+
+def test_first_order_gradient_differs_unless_the_inner_rate_is_zero():
+    first, second = (Problem(first_order=flag).objective().gradient for flag in (True, False))
+    assert (first - second).norm() > 0.05 * second.norm()
+    first, second = (Problem(first_order=flag, inner_rate=0).objective() for flag in (True, False))
+    assert_close(first.gradient, second.gradient)
+
+
+def test_l2f_with_gamma_one_is_maml_exactly():
+    maml, l2f = Problem(), Problem(attenuation="task")
+    l2f.meta |= maml.meta | {"attenuator.output.bias": torch.full((5,), 1e3).double()}
+    l2f.experience = maml.experience
+    plain, attenuated = maml.objective(), l2f.objective()
+    shared = len(plain.parameters)
+    assert torch.equal(attenuated.loss, plain.loss)
+    assert torch.equal(attenuated.gradient[:shared], plain.gradient)
+
+
+def test_every_tensor_of_the_attenuator_gets_gradient():
+    objective = Problem(attenuation="task").objective()
+    gradients = objective.unflatten(objective.gradient)
+    attenuator = [value for name, value in gradients.items() if name.startswith("attenuator.")]
+    assert len(attenuator) == 4
+    assert all(gradient.abs().max() > 1e-6 for gradient in attenuator)
+
+
+def test_subsampled_product_is_a_fisher_product_near_the_exact_one():
+    objective = Problem(lengths=(4000, 3000, 150), attenuation="task").objective()
+    exact, subsampled = objective.fisher(1.0), objective.fisher(0.1)
+    u, v, _ = directions(objective)
+    assert_close(u @ subsampled(v), v @ subsampled(u))
+    assert v @ subsampled(v) > 0
+    assert 1e-6 < (subsampled(v) - exact(v)).norm() / exact(v).norm() < 0.2
+
+
+def test_subsample_supplies_only_the_jacobian():
+    # At an inner rate this high, weights adapted on the subsample would be far from the real ones.
+    problem = Problem(lengths=(4000, 4000), first_order=True, inner_rate=5.0)
+    query = problem.experience.query.subsample(200)
+    problem.experience = problem.experience._replace(query=query)
+    objective = problem.objective()
+    vector = directions(objective)[0]
+    assert_close(objective.fisher(0.05)(vector), objective.fisher(1.0)(vector))
+
+
+def test_cutting_tasks_into_chunks_changes_nothing(monkeypatch):
+    problem = Problem(attenuation="task")
+    whole = problem.objective()
+    vector = directions(whole)[0]
+    expected = whole.gradient, whole.fisher(1.0)(vector)
+    monkeypatch.setattr(chunks.Chunks, "cut", lambda *_: [slice(0, 2), slice(2, 4)])
+    cut = problem.objective()
+    assert_close((cut.gradient, cut.fisher(1.0)(vector)), expected)
+
+
+def test_a_rejected_step_leaves_the_weights_exactly():
+    objective = Problem().objective()
+    before = objective.parameters.clone()
+    objective.gradient = -objective.gradient  # so that every step goes uphill
+    outcome = trpo_step(objective, TrpoSettings())
+    assert outcome.refusal.startswith("rejected")
+    assert torch.equal(outcome.parameters, before)

@@ -84,6 +84,7 @@ def test_a_failing_environment_stops_the_run_with_its_cause(fault, cause):
     [
         ({"env.id": "CartPole-v1"}, "has no sample_tasks method"),
         ({"env.id": "user_code:Echoo-v0"}, "Did you mean: `Echo`"),
+        ({"env.id": "user_code:Wrapped-v0", "eval.tasks": 11}, "gave 10 test tasks"),
         ({"env.horizon": None}, "env.horizon=100"),
     ],
 )

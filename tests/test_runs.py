@@ -48,8 +48,8 @@ def logged_in_tensorboard(folder, name):
 
 
 def test_a_folder_records_settings_software_and_metrics():
-    rows = []
-    run = metarl_l2f.train(QUICK | {"algo": "maml", "seed": 5}, callback=rows.append)
+    rows, out_of_reach = [], {"env.goal_range": [2, 3]}
+    run = metarl_l2f.train(QUICK | {"algo": "maml", "seed": 5} | out_of_reach, callback=rows.append)
     assert rows == run.metrics
     assert [row["iteration"] for row in rows] == [1, 2]
     assert [row["env_steps"] for row in rows] == [2 * 3 * 4 * 8, 2 * 2 * 3 * 4 * 8]

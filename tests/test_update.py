@@ -59,7 +59,7 @@ def test_kl_is_half_the_fisher_form_and_the_gradient_is_the_slope(method):
     product, size = objective.fisher(1.0), 1e-3
     for vector in directions(objective):
         _, kl = objective.loss_and_kl(objective.parameters + size * vector)
-        assert kl.item() == pytest.approx(0.5 * size**2 * (vector @ product(vector)), rel=0.01)
+        assert_close(kl, 0.5 * size**2 * (vector @ product(vector)), rtol=0.01, atol=0)
         assert_close(objective.gradient @ vector, loss_slope(objective, vector))
 
 

@@ -78,7 +78,7 @@ class TaskOnWrapper(gym.Wrapper):
         return [10.0] * n
 
     def sample_test_tasks(self, n):
-        return [20.0] * n
+        return [20.0] * min(n, 10)
 
     def set_task(self, task):
         self.task = task

@@ -35,9 +35,10 @@ def for_training(choices: Mapping[str, Any], directory: Path | None = None) -> C
     saved = Saved.load(folder.path, "last")
     settings = _with_groups(saved.config, groups, directory)
     if "algo" in groups:
-        settings["algo"]["name"] = compose({"algo": groups["algo"]}, directory)["algo"]["name"]
+        named = compose({"algo": groups["algo"]}, directory).get("algo", {})
+        settings["algo"]["name"] = AdaptationSettings.parse(named).name
     settings = _overridden(settings, values)
-    if settings["env"]["name"] != saved.config.env.name:
+    if settings["env"].get("name") != saved.config.env.name:
         refuse_conflicts(saved, settings)  # before validation objects to the other's keys
     config = Config.parse(settings)
     if not trusted:
@@ -99,14 +100,14 @@ def _overridden(settings: Nested, values: Choices) -> Nested:
 
 
 def _with_groups(config: Config, groups: Choices, directory: Path | None) -> Nested:
-    """Stored settings under newly chosen groups. Naming the run's own env changes nothing."""
+    """Stored settings under newly chosen groups. An env file's training defaults are not used."""
     settings = config.plain()
     if not groups:
         return settings
     context = {"env": config.env.name} | groups
     composed = compose(context, directory)
-    if composed["env"]["name"] != config.env.name:
-        settings["env"] = composed["env"]
+    env = composed.get("env", {})
+    settings["env"] = settings["env"] | env if env.get("name") == config.env.name else env
     if "rollouts" in groups:
         settings["rollouts"] = composed["rollouts"]
     if "preset" in groups:

@@ -114,7 +114,6 @@ def _start(settings: RolloutSettings, workers: int) -> Any:
             dashboard_address=f"{LOOPBACK}:0",  # Dask's HTTP server listens even without one
             scheduler_kwargs={"dashboard": False},
             worker_dashboard_address=f"{LOOPBACK}:0",
-            dashboard=False,
             memory_limit=0,
             silence_logs=logging.CRITICAL,
         )

@@ -2,7 +2,7 @@
 
     python results/tune.py
 
-Each candidate changes one thing about BASE and gets the same number of episodes. Stopping and
+Each candidate is a change to BASE, and all get the same number of episodes. Stopping and
 starting again loses nothing. The table goes to results/tuning.md.
 """
 
@@ -29,13 +29,14 @@ BASE = {
     "policy.observations": "scaled",
     "policy.initial_std": 1.0,
 }
-CANDIDATES = (
+QUIETER = {"policy.initial_std": 0.5}
+CANDIDATES: tuple[dict[str, object], ...] = (
     {},
     {"algo.inner_rate": 0.1},
     {"trpo.max_kl": 0.05},
-    {"train.tasks": 10, "train.iterations": 100},
-    {"policy.observations": "running"},
-    {"policy.initial_std": 0.5},
+    {**QUIETER},
+    {**QUIETER, "policy.observations": "running"},
+    {**QUIETER, "train.tasks": 10, "train.iterations": 100},
 )
 SCORING = {"eval.split": "validation", "eval.tasks": 40, "eval.episodes": 20, "eval.steps": 1}
 

@@ -1,0 +1,62 @@
+"""Train MAML and L2F on both cheetahs with default settings, and report returns and time.
+
+    python benchmarks/time_to_result.py
+
+Runs go to runs/results/, and the table to results/cheetahs.md. Stopping and starting again loses
+nothing. The floor is measured between iterations, and that time is not counted.
+"""
+
+import itertools
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measuring import PhysicsFloor, hardware
+
+import metarl_l2f
+from metarl_l2f.reporting.intervals import Estimate
+from metarl_l2f.reporting.tables import Table
+
+ENVS, ALGOS = ("halfcheetah_vel", "halfcheetah_dir"), ("maml", "l2f")
+STOPS = (100, 200)
+FLOOR_EVERY = 20
+TABLE = Path(__file__).resolve().parents[1] / "results" / "cheetahs.md"
+
+
+def train_until(env: str, algo: str, iterations: int) -> dict[str, Any]:
+    out = Path("runs/results") / env / algo
+    record = out / f"after_{iterations}.json"
+    if not record.exists():
+        floor = PhysicsFloor()
+        floors = [floor.seconds()]
+
+        def measure_floor(row: dict[str, Any]) -> None:
+            if row["iteration"] % FLOOR_EVERY == 0:
+                floors.append(floor.seconds())
+
+        choices = {"env": env, "algo": algo, "train.iterations": iterations}
+        run = metarl_l2f.train(choices | {"out": out, "resume": "auto"}, measure_floor)
+        seconds = sum(v for row in run.metrics for key, v in row.items() if key.endswith("_s"))
+        steps = json.loads((out / "eval" / "returns.json").read_bytes())["steps"]
+        record.write_text(json.dumps({"steps": steps, "seconds": seconds, "floors": floors}))
+    return json.loads(record.read_bytes())
+
+
+def main() -> None:
+    rows = []
+    for env, algo in itertools.product(ENVS, ALGOS):
+        floors: list[float] = []
+        for iterations in STOPS:
+            result = train_until(env, algo, iterations)
+            floors += result["floors"]
+            row = {"env": env, "method": algo, "iterations": iterations}
+            row |= {f"step {step['step']}": Estimate.read(step) for step in result["steps"]}
+            row["minutes"] = f"{result['seconds'] / 60:.1f}"
+            rows.append(row | {"floors": round(result["seconds"] / np.median(floors))})
+            print(*rows[-1].values(), sep="  ", flush=True)
+    TABLE.write_text(f"{Table(rows).markdown()}\n{hardware()}\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -2,11 +2,12 @@
 
     python results/tune.py
 
-Each candidate is a change to BASE, and all get the same number of episodes. Stopping and
-starting again loses nothing. The table goes to results/tuning.md.
+Each candidate is a change to BASE, and those of a round get the same number of episodes. Stopping
+and starting again loses nothing. The tables go to results/tuning.md.
 """
 
 import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
 from loky import ProcessPoolExecutor
@@ -30,13 +31,19 @@ BASE = {
     "policy.initial_std": 1.0,
 }
 QUIETER = {"policy.initial_std": 0.5}
-CANDIDATES: tuple[dict[str, object], ...] = (
+FIRST_ROUND: tuple[dict[str, object], ...] = (
     {},
     {"algo.inner_rate": 0.1},
     {"trpo.max_kl": 0.05},
     {**QUIETER},
     {**QUIETER, "policy.observations": "running"},
     {**QUIETER, "train.tasks": 10, "train.iterations": 100},
+)
+# Velocity levels off under the first round's winner, so it gets a longer round with smaller steps.
+LONGER = {**QUIETER, "policy.observations": "running", "train.iterations": 100}
+SECOND_ROUND: tuple[dict[str, object], ...] = (
+    {**LONGER, "algo.inner_rate": 0.1},
+    {**LONGER, "algo.inner_rate": 0.1, "advantage.gae_lambda": 0.98},
 )
 SCORING = {"eval.split": "validation", "eval.tasks": 40, "eval.episodes": 20, "eval.steps": 1}
 
@@ -54,17 +61,18 @@ def score(candidate: dict[str, object], env: str, algo: str) -> Estimate:
     return Estimate.read(results["steps"][1])
 
 
-def main() -> None:
-    columns = list(itertools.product(ENVS, ALGOS))
+def table(candidates: Sequence[dict[str, object]], envs: Sequence[str]) -> str:
+    columns = list(itertools.product(envs, ALGOS))
     with ProcessPoolExecutor(allowed_cpus()) as pool:
-        scores = [[pool.submit(score, one, *column) for column in columns] for one in CANDIDATES]
+        scores = [[pool.submit(score, one, *column) for column in columns] for one in candidates]
         rows = [
             {"candidate": label(candidate)}
             | {", ".join(column): cell.result() for column, cell in zip(columns, row, strict=True)}
-            for candidate, row in zip(CANDIDATES, scores, strict=True)
+            for candidate, row in zip(candidates, scores, strict=True)
         ]
-    Path(__file__).with_name("tuning.md").write_text(Table(rows).markdown(), encoding="utf-8")
+    return Table(rows).markdown()
 
 
 if __name__ == "__main__":
-    main()
+    tables = [table(FIRST_ROUND, ENVS), table(SECOND_ROUND, ["halfcheetah_vel"])]
+    Path(__file__).with_name("tuning.md").write_text("\n".join(tables), encoding="utf-8")

@@ -4,7 +4,7 @@ env:
   name: halfcheetah_vel
 # Chosen on validation tasks, for all methods alike: see docs/results.md.
 algo:
-  inner_rate: 0.3
+  inner_rate: 0.1
 policy:
   initial_std: 0.5
   observations: running
@@ -13,6 +13,6 @@ train:
   tasks: 40
   episodes: 10
 advantage:
-  gae_lambda: 0.9
+  gae_lambda: 0.98
 trpo:
   max_kl: 0.02

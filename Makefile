@@ -31,4 +31,4 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	$(PYTHON) scripts/install.py $(TORCH)
 	rm -f .venv/installed-*
-	touch $@ .venv/installed-auto
+	touch $(sort $@ .venv/installed-auto)

@@ -73,7 +73,8 @@ def main() -> None:
     print(f"median (range) of {REPEATS} batches")
     for name, values in seconds.items():
         print(f"{name:14} {spread(values)} s")
-    print(f"times as fast  {spread(np.divide(*seconds.values()).tolist())}")
+    ratios = [slow / fast for slow, fast in zip(*seconds.values(), strict=True)]
+    print(f"times as fast  {spread(ratios)}")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,6 @@ class UserError(Exception):
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt word, and lists them all."""
     names = sorted(choices)
-    nearest = difflib.get_close_matches(word, names, n=1)
+    nearest = difflib.get_close_matches(word.lower(), names, n=1)
     guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
     return f"{guess}Choose from: {', '.join(names)}."

@@ -11,9 +11,9 @@ from metarl_l2f.errors import UserError, suggestion
 Count = Annotated[int, Field(strict=True, ge=1)]
 Natural = Annotated[int, Field(strict=True, ge=0)]
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
-Positive = Annotated[float, Field(gt=0)]
-NonNegative = Annotated[float, Field(ge=0)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(strict=True, gt=0)]
+NonNegative = Annotated[float, Field(strict=True, ge=0)]
+Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
 
 
 class Settings(BaseModel):
@@ -24,9 +24,21 @@ class Settings(BaseModel):
     def _reject_unknown_keys(cls, values: Any) -> Any:
         for key in values if isinstance(values, Mapping) else ():
             if key not in cls.model_fields:
-                context = {"key": str(key), "hint": suggestion(str(key), cls.model_fields)}
+                context = {"key": str(key), "hint": cls._hint(str(key))}
                 raise PydanticCustomError("unknown_key", "unknown key", context)
         return values
+
+    @classmethod
+    def _hint(cls, unknown_key: str) -> str:
+        """Often the key is right and its section is missing."""
+        meant = [
+            f"'{section}.{unknown_key}'"
+            for section, field in cls.model_fields.items()
+            if unknown_key in getattr(type(field.default), "model_fields", ())
+        ]
+        if meant:
+            return f"Did you mean {' or '.join(meant)}?"
+        return suggestion(unknown_key, cls.model_fields)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
@@ -73,6 +85,8 @@ def _explain(problem: ErrorDetails) -> str:
         return f"{key}={context['tag']} is unknown. {suggestion(context['tag'], names)}"
     if problem["type"] in ("missing", "union_tag_not_found"):
         return f"{key} is incomplete: a value is missing."
+    if problem["type"] == "tuple_type":
+        return f"{key}={problem['input']}: it should be a list in brackets, as [a,b]."
     if problem["type"] == "literal_error":
         choices = context["expected"].replace("'", "").replace(" or ", ", ").split(", ")
         return f"{key}={problem['input']} is unknown. {suggestion(str(problem['input']), choices)}"

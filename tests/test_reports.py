@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import imageio.v2 as imageio
 import numpy as np
 import pytest
-from helpers import NO_EVALUATION, TINY, gym_choices, read_returns
+from helpers import NO_EVALUATION, ROOT, TINY, gym_choices, read_returns
 
 import metarl_l2f
 from metarl_l2f.reporting.intervals import estimate
@@ -90,6 +91,17 @@ def test_compare_flags_what_is_not_comparable(command):
         assert warning in shown.out
         assert warning in Path("comparison/returns.md").read_text()
     assert {row["seeds"] for row in compared_rows()} == {"0", "1"}
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "metrics.jsonl", "eval/returns.json"])
+def test_compare_reads_files_as_windows_saves_them_and_names_damaged_ones(name, command):
+    shutil.copytree(ROOT / "tests" / "data" / "format_1", "run")
+    path, clean = Path("run", name), command("compare", "run")
+    text = path.read_text()
+    path.write_bytes(("\ufeff" + text + "\n").replace("\n", "\r\n").encode())
+    assert command("compare", "run") == clean
+    path.write_text(re.sub("return_post|mean|horizon", "other", text))
+    assert str(path) in command("compare", "run").err
 
 
 def test_three_cheetah_clips_in_one_process_all_show_motion(command):

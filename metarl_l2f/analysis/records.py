@@ -6,12 +6,35 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, StrictFloat, StrictInt, TypeAdapter, ValidationError
+
 from metarl_l2f.errors import UserError
 from metarl_l2f.rl.config import Config
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import Row, read_metrics
 
-RESULT_KEYS = {"steps", "protocol", "checkpoint", "distribution"}
+
+# The parts of a run's files that a comparison reads.
+class _Row(BaseModel):
+    env_steps: StrictInt
+    return_post: StrictFloat
+
+
+class _Step(BaseModel):
+    mean: float
+    episodes: int
+
+
+class _Checkpoint(BaseModel):
+    name: str
+    iteration: int
+
+
+class _Results(BaseModel):
+    steps: list[_Step]
+    protocol: dict[str, Any]
+    checkpoint: _Checkpoint
+    distribution: str
 
 
 @dataclass(frozen=True)
@@ -47,17 +70,20 @@ def _read(folder: RunFolder) -> Record:
         config = Config.parse(settings)
     except UserError as error:
         raise UserError(f"In {folder.config_file}: {error}") from None
-    results = _read_results(folder.path / "eval" / "returns.json")
-    return Record(folder.path, config, read_metrics(folder.metrics_file), results)
+    metrics = read_metrics(folder.metrics_file)
+    try:
+        TypeAdapter(list[_Row]).validate_python(metrics)
+    except ValidationError:
+        raise UserError(
+            f"A row of {folder.metrics_file} lacks env_steps or return_post. Delete or repair it."
+        ) from None
+    return Record(folder.path, config, metrics, _read_results(folder.path / "eval/returns.json"))
 
 
 def _read_results(path: Path) -> dict[str, Any] | None:
     if not path.exists():
         return None
     try:
-        results = json.loads(path.read_bytes())
+        return _Results.model_validate(json.loads(path.read_bytes())).model_dump()
     except ValueError:
-        results = None
-    if not (isinstance(results, dict) and results.keys() >= RESULT_KEYS):
-        raise UserError(f"{path} is damaged. Evaluate the run again to replace it.")
-    return results
+        raise UserError(f"{path} is damaged. Evaluate the run again to replace it.") from None

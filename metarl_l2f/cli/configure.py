@@ -60,6 +60,8 @@ def for_stored_run(
     stored = saved.config
     config = Config.parse(_overridden(_with_groups(stored, groups, directory), values))
     changed = differences(stored.plain(), config.plain())
+    if groups.get("algo") == stored.algo.name:
+        del groups["algo"]
     for key in [*groups, *(key for key in values if key in changed)]:
         if key not in FREE_AFTER_TRAINING and key.partition(".")[0] not in FREE_AFTER_TRAINING:
             raise UserError(
@@ -81,6 +83,8 @@ def _split(choices: Mapping[str, Any]) -> tuple[Choices, Choices]:
         key: os.fspath(value) if isinstance(value, os.PathLike) else value
         for key, value in flatten(choices)
     }
+    if "env.id" in values and not values.keys() & {"env", "env.name", "run", "resume"}:
+        raise UserError("env.id names a Gymnasium environment. Add env=gym.")
     if any(key.startswith("hydra.") for key in values):
         raise UserError("hydra.* keys are not used. Choose the folder with out=DIR.")
     return {group: values.pop(group) for group in GROUPS if group in values}, values

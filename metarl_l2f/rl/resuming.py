@@ -20,8 +20,8 @@ def starting_point(config: Config, folder: RunFolder) -> Saved | None:
     if not folder.is_taken:
         if config.resume is True:
             raise UserError(
-                f"There is no run to resume in {folder.path}. Check out, or use resume=auto, "
-                "which starts one."
+                f"There is no run to resume in {folder.path}. Check the path, or use "
+                "resume=auto, which starts one."
             )
         return None
     if not config.resume:

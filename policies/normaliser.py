@@ -1,5 +1,6 @@
 """Conditioning of observations before the network reads them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -28,12 +29,21 @@ class Normaliser:
         centred *= self.scale.astype(np.float32)
         return centred.astype(np.float32, copy=False)
 
-    def after_seeing(self, inputs: NDArray[Any]) -> Self:
-        """Fold [sample, feature] outputs of this normaliser into the running moments."""
-        batch_mean = inputs.mean(0, dtype=np.float64) / self.scale + self.mean
-        batch_variance = inputs.var(0, dtype=np.float64) / self.scale**2
-        count = self.count + len(inputs)
-        share, shift = len(inputs) / count, batch_mean - self.mean
+    def after_seeing(self, parts: Iterable[NDArray[Any]]) -> Self:
+        """Fold [sample, feature] outputs of this normaliser into the running moments.
+
+        They come in parts, since one that fits a core's cache is summed several times faster.
+        """
+        seen, sums, squares = 0, np.zeros_like(self.mean), np.zeros_like(self.mean)
+        for part in parts:
+            values = part.astype(np.float64)
+            seen += len(values)
+            sums += np.einsum("sf->f", values)
+            squares += np.einsum("sf,sf->f", values, values)
+        shift = sums / seen / self.scale
+        batch_variance = squares / seen / self.scale**2 - shift**2
+        count = self.count + seen
+        share = seen / count
         variance = (1 - share) * (self.variance + share * shift**2) + share * batch_variance
         scale = np.maximum(variance, MIN_VARIANCE) ** -0.5
         return type(self)(self.mean + share * shift, scale, variance, count)

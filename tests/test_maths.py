@@ -124,7 +124,7 @@ def test_running_moments_equal_those_of_all_the_data(seed):
     batches = [rng.normal([5, -1], [3, 0.5], (size, 2)) for size in (10, 200, 33)]
     normaliser = Normaliser.fixed(np.array([0.5, 2.0]))
     for batch in batches:
-        normaliser = normaliser.after_seeing(normaliser(batch))
+        normaliser = normaliser.after_seeing(np.array_split(normaliser(batch), 3))
     everything = np.concatenate(batches)
     expected = (everything - everything.mean(0)) / everything.std(0)
     np.testing.assert_allclose(normaliser(everything), expected, atol=1e-4)

@@ -1,9 +1,9 @@
 """One meta-iteration: sample tasks, adapt to them, and take a TRPO step on the result."""
 
 import time
+from itertools import chain
 from typing import Any
 
-import numpy as np
 from torch import Tensor
 
 from metarl_l2f.rl.adapting import Adaptation
@@ -37,8 +37,7 @@ def meta_iteration(learner: Learner, state: State, iteration: int) -> tuple[Stat
 
     normaliser = state.normaliser
     if config.policy.observations == "running":
-        seen = [batch.inputs[batch.mask] for batch in (before, after)]
-        normaliser = normaliser.after_seeing(np.concatenate(seen))
+        normaliser = normaliser.after_seeing(chain(before.real_inputs(), after.real_inputs()))
 
     gamma = learner.inner.gamma(state.meta, adaptation.embedding)
     metrics = {

@@ -1,6 +1,6 @@
 """Episodes as they leave the environments: NumPy arrays on the CPU."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,6 +30,10 @@ class Trajectories:
     def returns(self) -> Array:
         """[task, episode] undiscounted sums of rewards."""
         return self.rewards.sum(-1, dtype=np.float64, where=self.mask)
+
+    def real_inputs(self) -> Iterator[Array]:
+        """[sample, feature] for each task, without the padding."""
+        return (inputs[mask] for inputs, mask in zip(self.inputs, self.mask, strict=True))
 
     def successes(self) -> Array | None:
         """[task, episode]: whether any step reported success, if the environment reports it."""

@@ -5,24 +5,57 @@ python benchmarks/iteration.py algo=maml [device=cuda] [any other training key]
 
 import itertools
 import sys
+import time
+from typing import Any
 
+import torch
 from measuring import PAPER_CHEETAH, PhysicsFloor, hardware, iterations, peak_gigabytes, spread
 
 from metarl_l2f.cli.arguments import parse_one
 from metarl_l2f.cli.configure import for_training
 from metarl_l2f.machine import choose_device
+from metarl_l2f.rl import trpo
+from metarl_l2f.rl.learner import Learner
+from metarl_l2f.rl.objective import MetaObjective
 
-REPEATS = 11
+REPEATS = 21
+PHASES = {
+    "advantages": (Learner, "prepare"),
+    "inner steps": (Learner, "on_support"),
+    "meta-gradient": (MetaObjective, "__init__"),
+    "Fisher products": (trpo, "natural_step"),
+    "line search": (MetaObjective, "loss_and_kl"),
+}
+
+
+def time_calls(owner: object, name: str, seconds: list[float]) -> None:
+    """Add the time of every call to the last entry. On a GPU, wait for its work to end."""
+    function = getattr(owner, name)
+
+    def timed(*arguments: Any) -> Any:
+        start = time.perf_counter()
+        result = function(*arguments)
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        seconds[-1] += time.perf_counter() - start
+        return result
+
+    setattr(owner, name, timed)
 
 
 def main() -> None:
     config = for_training(PAPER_CHEETAH | parse_one(sys.argv[1:]))
     floor = PhysicsFloor()
+    phases = {phase: [0.0] for phase in PHASES}
+    for phase, (owner, name) in PHASES.items():
+        time_calls(owner, name, phases[phase])
     # A floor on each side of every iteration, so that a shared machine's drift cancels.
     rows, floors = [], [floor.seconds()]
     for metrics in itertools.islice(iterations(config), REPEATS):
         rows.append(metrics)
         floors.append(floor.seconds())
+        for seconds in phases.values():
+            seconds.append(0.0)
     beside = [(before + after) / 2 for before, after in itertools.pairwise(floors)]
 
     print(hardware())
@@ -31,8 +64,10 @@ def main() -> None:
     print(f"floor      {spread(floors)} s")
     for name in ("rollout", "update", "total"):
         seconds = [row[f"{name}_s"] for row in rows]
-        ratios = [time / floor_time for time, floor_time in zip(seconds, beside, strict=True)]
+        ratios = [spent / unit for spent, unit in zip(seconds, beside, strict=True)]
         print(f"{name:10} {spread(seconds)} s = {spread(ratios)} floors")
+    for phase, seconds in phases.items():
+        print(f"  {phase:16} {spread(seconds[1:-1])} s")  # the first holds the warm-up as well
     print(f"memory     {peak_gigabytes():.2f} GB at the peak")
 
 

@@ -10,7 +10,7 @@ from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.objective import fisher_samples
 
 FLOAT_BYTES = 4
-# Copies alive at the peak, from measured runs: of a batch besides those that the update keeps,
+# Roughly the copies alive at the peak: of a batch besides those that the update keeps,
 # of an activation in the graph of one inner step, and of a task's weights.
 EXTRA_BATCH_COPIES = 3
 ACTIVATION_COPIES = 7

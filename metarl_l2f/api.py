@@ -13,12 +13,12 @@ from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.errors import UserError
 from metarl_l2f.policies.policy import Policy
 from metarl_l2f.rl.adapting import Adaptation
-from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.evaluation import state_to_evaluate
 from metarl_l2f.rl.learner import open_learner
-from metarl_l2f.rl.memory import check_evaluation_fits
 from metarl_l2f.rl.results import evaluate_saved
 from metarl_l2f.rl.rollouts.sampler import Actor
 from metarl_l2f.rl.training import open_training
+from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import read_metrics
 from metarl_l2f.user_code import blamed_on
 
@@ -61,7 +61,7 @@ class Run:
     @property
     def metrics(self) -> list[dict[str, Any]]:
         """The rows of metrics.jsonl."""
-        return read_metrics(self.path / "metrics.jsonl")
+        return read_metrics(RunFolder(self.path).metrics_file)
 
     def evaluate(self, settings: Choices | None = None) -> dict[str, Any]:
         """What `eval-rl` with these keys would write to returns.json. No file changes."""
@@ -73,7 +73,7 @@ class Run:
         """Tasks from the evaluation's stream."""
         _, config = for_stored_run({**self._choices, "eval.tasks": count})
         with open_learner(config) as learner:
-            return learner.rollouts.sample_tasks(count, Key(config.eval.seed, config.eval.split))
+            return learner.rollouts.sample_tasks(count, config.eval.key)
 
     def adapt(self, task: Any, steps: int = 1) -> Agent:
         """Take gradient steps on one task, each on `eval.episodes` fresh episodes."""
@@ -81,9 +81,7 @@ class Run:
         if problem := config.env.task_problem(task):
             raise UserError(problem)
         with open_learner(config) as learner:
-            check_evaluation_fits(learner)
-            state = learner.initial_state().restored(saved.tensors)
-            key = Key(config.eval.seed, config.eval.split)
+            state, key = state_to_evaluate(learner, saved), config.eval.key
             adaptation = Adaptation(learner, state, [task], config.eval.episodes, key)
             returns = [float(rollout.returns().mean()) for rollout in adaptation.through(steps)]
             return Agent(learner.policy, learner.rollouts.info.spaces, adaptation.actor, returns)

@@ -68,10 +68,11 @@ def for_stored_run(
                 f"{key} was fixed by training. You can change env.*, eval.* (such as eval.seed), "
                 "algo.inner_rate, rollouts, device, workers and out."
             )
-    if not Path(run).expanduser().is_file():
-        saved = Saved.load(run, config.eval.checkpoint)
-    elif "eval.checkpoint" in values:
+    is_file = Path(run).expanduser().is_file()
+    if is_file and "eval.checkpoint" in values:
         raise UserError("run names a checkpoint file. Leave eval.checkpoint out, or name a folder.")
+    if not is_file and config.eval.checkpoint != named.eval.checkpoint:
+        saved = Saved.load(run, config.eval.checkpoint)
     if not trusted:
         _require_trust(stored, config, values)
     return saved, config

@@ -9,6 +9,7 @@ from metarl_l2f.adaptation.config import AdaptationSettings
 from metarl_l2f.envs.config import EnvSettings, GymSettings, NavigationSettings
 from metarl_l2f.envs.family import Split
 from metarl_l2f.policies.config import PolicySettings
+from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.rollouts.config import RolloutSettings
 from metarl_l2f.runs.config import LogSettings
 from metarl_l2f.settings import Count, Fraction, Natural, NonNegative, Positive, Seed, Settings
@@ -47,6 +48,11 @@ class EvalSettings(Settings):
     """Which of the run's checkpoints to evaluate."""
     after_training: bool = True
     """Evaluate when training ends."""
+
+    @property
+    def key(self) -> Key:
+        """The stream of tasks and noise that evaluation, video and the Python API share."""
+        return Key(self.seed, self.split)
 
 
 class AdvantageSettings(Settings):

@@ -9,7 +9,8 @@ from metarl_l2f.envs.family import Array, Task
 from metarl_l2f.rl.adapting import Adaptation
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.learner import Learner
-from metarl_l2f.rl.memory import step_bytes
+from metarl_l2f.rl.memory import check_evaluation_fits, step_bytes
+from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.state import State
 
 # Tasks are adapted a block at a time, so memory does not grow with their number.
@@ -27,10 +28,15 @@ class Scores(NamedTuple):
     """For each step, the episodes of a task that its policy has learned from."""
 
 
+def state_to_evaluate(learner: Learner, saved: Saved) -> State:
+    """A checkpoint's state on the learner's device, if an evaluation's batch fits there."""
+    check_evaluation_fits(learner)
+    return learner.initial_state().restored(saved.tensors)
+
+
 def evaluate(learner: Learner, state: State) -> Scores:
     settings = learner.config.eval
-    key = Key(settings.seed, settings.split)
-    return _score(learner, state, key, settings.tasks, settings.episodes, settings.steps)
+    return _score(learner, state, settings.key, settings.tasks, settings.episodes, settings.steps)
 
 
 def validation_return(learner: Learner, state: State) -> float:

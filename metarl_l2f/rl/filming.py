@@ -11,9 +11,9 @@ from metarl_l2f.errors import UserError
 from metarl_l2f.reporting.plots import paths_figure, save_figure
 from metarl_l2f.reporting.video import Panel, side_by_side, write_video
 from metarl_l2f.rl.adapting import Adaptation
+from metarl_l2f.rl.evaluation import state_to_evaluate
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.learner import Learner
-from metarl_l2f.rl.memory import check_evaluation_fits
 from metarl_l2f.rl.rollouts.sampler import Actor
 from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.trajectories import Trajectories
@@ -36,9 +36,7 @@ def film(learner: Learner, saved: Saved, settings: VideoSettings, folder: Path) 
     config, info = learner.config, learner.rollouts.info
     if config.eval.steps > MAX_STEPS:
         raise UserError(f"A video shows at most {MAX_STEPS} steps. Lower eval.steps.")
-    check_evaluation_fits(learner)
-    state = learner.initial_state().restored(saved.tensors)
-    key = Key(config.eval.seed, config.eval.split)
+    state, key = state_to_evaluate(learner, saved), config.eval.key
     tasks = learner.rollouts.sample_tasks(settings.tasks, key)
     every = max(round(FRAME_SECONDS / info.step_seconds), -(-info.horizon // MAX_FRAMES))
 

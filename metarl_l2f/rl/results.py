@@ -11,9 +11,8 @@ from metarl_l2f.reporting.intervals import Estimate, estimate
 from metarl_l2f.reporting.plots import Curve, adaptation_figure, save_figure
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import Config
-from metarl_l2f.rl.evaluation import Scores, evaluate
+from metarl_l2f.rl.evaluation import Scores, evaluate, state_to_evaluate
 from metarl_l2f.rl.learner import Learner
-from metarl_l2f.rl.memory import check_evaluation_fits
 from metarl_l2f.rl.saved import Saved
 from metarl_l2f.runs.files import slug, write_atomically
 from metarl_l2f.settings import differences
@@ -29,9 +28,8 @@ CHECKPOINT_WORDS = {
 
 def evaluate_saved(learner: Learner, saved: Saved) -> Results:
     """The content of returns.json for a checkpoint, under the learner's settings."""
-    check_evaluation_fits(learner)
     config = learner.config
-    scores = evaluate(learner, learner.initial_state().restored(saved.tensors))
+    scores = evaluate(learner, state_to_evaluate(learner, saved))
     is_held_out = config.eval.split in learner.rollouts.info.held_out_splits
     return {
         "algo": config.algo.name,

@@ -10,7 +10,6 @@ from metarl_l2f.errors import UserError
 from metarl_l2f.rl.config import CheckpointName, Config
 from metarl_l2f.rl.evaluation import validation_return
 from metarl_l2f.rl.iteration import Metrics, meta_iteration
-from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.learner import Learner, open_learner
 from metarl_l2f.rl.memory import check_evaluation_fits, check_training_fits
 from metarl_l2f.rl.results import Results, evaluate_saved, write_results
@@ -89,8 +88,7 @@ def open_training(config: Config) -> Iterator[Training]:
         if config.eval.after_training:
             check_evaluation_fits(learner)
             # Drawn only to find out now whether a user's environment can supply them.
-            key = Key(config.eval.seed, config.eval.split)
-            learner.rollouts.sample_tasks(config.eval.tasks, key)
+            learner.rollouts.sample_tasks(config.eval.tasks, config.eval.key)
         state = learner.initial_state()
         trust.remember(config.user_code().values())
         folder = folder or RunFolder(new_folder(config.env.name, config.algo.name))

@@ -11,8 +11,9 @@ from mujoco.batch import Batch
 
 from metarl_l2f.envs.camera import Camera
 from metarl_l2f.envs.config import CheetahSettings, CheetahVelocitySettings
-from metarl_l2f.envs.family import Array, FamilyInfo, Split, Step, Task, TaskFamily
+from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily
 from metarl_l2f.envs.spaces import vector_spaces
+from metarl_l2f.streams import Split
 
 CONTROL_COST = 0.05
 JOINTS = 9

@@ -3,16 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metarl_l2f.envs.spaces import Spaces
+from metarl_l2f.streams import Split
 
 Array = NDArray[Any]
 Task = Any
-Split = Literal["train", "validation", "test"]
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ import numpy as np
 import torch
 
 from metarl_l2f.envs.config import GymSettings
-from metarl_l2f.envs.family import Array, FamilyInfo, Split, Step, Task, TaskFamily
+from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily
 from metarl_l2f.envs.opengl import MISSING_OPENGL
 from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.errors import UserError
+from metarl_l2f.streams import Split
 from metarl_l2f.user_code import blamed_on
 
 Env = gymnasium.Env[Any, Any]

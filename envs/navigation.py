@@ -6,8 +6,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from metarl_l2f.envs.config import NavigationSettings
-from metarl_l2f.envs.family import Array, FamilyInfo, Split, Step, Task, TaskFamily
+from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily
 from metarl_l2f.envs.spaces import vector_spaces
+from metarl_l2f.streams import Split
 
 STEP_LENGTH = 0.1
 GOAL_TOLERANCE = 0.01

@@ -1,4 +1,4 @@
-"""Meta-reinforcement learning with MAML-TRPO and L2F.
+"""Meta-learning with MAML and L2F, for reinforcement learning, regression and classification.
 
 The names below are the whole Python interface; the submodules are internal. Importing the
 package also registers the built-in environments with Gymnasium.
@@ -12,12 +12,23 @@ from metarl_l2f.errors import UserError
 
 if TYPE_CHECKING:
     from metarl_l2f.api import Agent, Run, load_run, train
+    from metarl_l2f.supervised_api import SupervisedRun, load_supervised, train_supervised
 
-__all__ = ["Agent", "Run", "UserError", "load_run", "train"]
+__all__ = [
+    "Agent",
+    "Run",
+    "SupervisedRun",
+    "UserError",
+    "load_run",
+    "load_supervised",
+    "train",
+    "train_supervised",
+]
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that the environments can be had without waiting for torch.
     if name in __all__:
-        return getattr(importlib.import_module("metarl_l2f.api"), name)
+        module = "supervised_api" if "supervised" in name.lower() else "api"
+        return getattr(importlib.import_module(f"metarl_l2f.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,11 +1,17 @@
 """Errors that a user can fix. The commands print them without a traceback."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
 class UserError(Exception):
     """Bad input or a broken set-up. The message gives the cause and the fix."""
+
+
+def report(message: str, error: BaseException) -> None:
+    """Print a failure to stderr, with the advice that was added on its way up."""
+    print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -22,6 +22,10 @@ def allowed_cpus() -> int:
     return loky.cpu_count()
 
 
+def usable_threads(workers: int | None) -> int:
+    return min(workers or allowed_cpus(), allowed_cpus())
+
+
 def cpu_name() -> str:
     info = Path("/proc/cpuinfo")  # platform.processor() is empty on Linux
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
@@ -34,6 +38,20 @@ def allowed_memory() -> int:
         Path(name).read_text().strip() for name in CGROUP_MEMORY_LIMITS if Path(name).exists()
     ]
     return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdigit())])
+
+
+def check_memory(device: torch.device, batch: int, update: int, what: str, keys: str) -> None:
+    """Refuse work whose batch and update, in bytes, exceed the machine or the device."""
+    needs = [("memory", batch + (update if device.type == "cpu" else 0), allowed_memory())]
+    if device.type == "cuda":
+        available = torch.cuda.get_device_properties(device).total_memory
+        needs.append(("GPU memory", batch + update, available))
+    for kind, needed, available in needs:
+        if needed > available:
+            raise UserError(
+                f"{what} needs about {needed // 10**9:,} GB of {kind}, and there is "
+                f"{available / 1e9:.1f} GB. Lower {keys}."
+            )
 
 
 def choose_device(name: str) -> torch.device:

@@ -72,8 +72,8 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tup
 
 def _explain(problem: ErrorDetails) -> str:
     path = [part for part in problem["loc"] if isinstance(part, str)]
-    if path[:1] == ["env"]:
-        del path[1:2]  # pydantic puts the environment's name here; the typed key has none
+    if path[:1] in (["env"], ["task"]):
+        del path[1:2]  # pydantic puts the family's name here; the typed key has none
     context = problem.get("ctx", {})
     if problem["type"] == "unknown_key":
         return f"Unknown key '{'.'.join([*path, context['key']])}'. {context['hint']}"

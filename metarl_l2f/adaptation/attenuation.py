@@ -3,8 +3,12 @@
 A *layer* is one tensor, so a weight matrix and its bias have a γ each.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
+
+from metarl_l2f.adaptation.config import InnerLoopSettings
 
 Parameters = dict[str, Tensor]
 
@@ -18,36 +22,80 @@ ROUNDING = 1e-6
 class TaskAttenuator:
     """γ = sigmoid(W₂ relu(W₁u + b₁) + b₂), where u is a task's embedding."""
 
-    def initial_parameters(self, layers: int) -> Parameters:
-        return {
+    def __init__(self, settings: InnerLoopSettings) -> None:
+        self._transform = settings.transform
+
+    def initial_parameters(self, initial: Parameters, embedding_size: int) -> Parameters:
+        layers = len(initial)
+        parameters = {
             # Detached, since only PyTorch's default initial values are wanted from the module.
             f"{layer}.{name}": value.detach()
-            for layer in ("hidden", "output")
-            for name, value in nn.Linear(layers, layers).named_parameters()
+            for layer, inputs in (("hidden", embedding_size), ("output", layers))
+            for name, value in nn.Linear(inputs, layers).named_parameters()
         }
+        if self._transform == "affine":
+            # β starts at zero: at the default values it would swamp the weights that it shifts.
+            parameters["shift.weight"] = torch.zeros(layers, layers)
+            parameters["shift.bias"] = torch.zeros(layers)
+        return parameters
 
-    def __call__(self, parameters: Parameters, embedding: Tensor) -> Tensor:
-        """[task, layer] γ for a [task, layer] embedding."""
+    def gamma(self, parameters: Parameters, embedding: Tensor) -> Tensor:
+        """[task, layer] γ for a [task, feature] embedding."""
+        return _squash(self._output("output", parameters, embedding), self._transform)
+
+    def apply(self, parameters: Parameters, weights: Parameters, embedding: Tensor) -> Parameters:
+        weights = _by_layer(torch.mul, weights, self.gamma(parameters, embedding))
+        if self._transform == "affine":
+            weights = _by_layer(torch.add, weights, self._output("shift", parameters, embedding))
+        return weights
+
+    def _output(self, name: str, parameters: Parameters, embedding: Tensor) -> Tensor:
         hidden = (embedding @ parameters["hidden.weight"].T + parameters["hidden.bias"]).relu()
-        return (hidden @ parameters["output.weight"].T + parameters["output.bias"]).sigmoid()
+        return hidden @ parameters[f"{name}.weight"].T + parameters[f"{name}.bias"]
 
 
 class StaticAttenuator:
-    """One learned γ a layer, the same for every task."""
+    """One learned γ for each layer or for the whole network, the same for every task."""
 
-    def initial_parameters(self, layers: int) -> Parameters:
-        return {"logits": torch.zeros(layers)}
+    def __init__(self, settings: InnerLoopSettings) -> None:
+        self._transform, self._scope = settings.transform, settings.scope
 
-    def __call__(self, parameters: Parameters, embedding: Tensor) -> Tensor:
-        return parameters["logits"].sigmoid().expand(len(embedding), -1)
+    def initial_parameters(self, initial: Parameters, embedding_size: int) -> Parameters:
+        return {"logits": torch.zeros(len(initial) if self._scope == "layer" else 1)}
+
+    def gamma(self, parameters: Parameters, embedding: Tensor) -> Tensor:
+        return _squash(parameters["logits"], self._transform).expand_as(embedding)
+
+    def apply(self, parameters: Parameters, weights: Parameters, embedding: Tensor) -> Parameters:
+        return _by_layer(torch.mul, weights, self.gamma(parameters, embedding))
 
 
-def attenuate(weights: Parameters, gamma: Tensor) -> Parameters:
-    """Scale [task, ...] weights by [task, layer] γ."""
-    return {
-        name: weight * layer_gamma.view(-1, *[1] * (weight.ndim - 1))
-        for (name, weight), layer_gamma in zip(weights.items(), gamma.unbind(1), strict=True)
-    }
+class FineAttenuator(StaticAttenuator):
+    """One learned γ for each parameter, or for each filter: a row of a weight."""
+
+    def initial_parameters(self, initial: Parameters, embedding_size: int) -> Parameters:
+        own_axes = 1 if self._scope == "filter" else None
+        return {
+            name: torch.zeros((*weight.shape[:own_axes], *[1] * weight.ndim)[: weight.ndim])
+            for name, weight in initial.items()
+        }
+
+    def gamma(self, parameters: Parameters, embedding: Tensor) -> Tensor:
+        """Each layer's mean γ."""
+        means = [_squash(logits, self._transform).mean() for logits in parameters.values()]
+        return torch.stack(means).expand_as(embedding)
+
+    def apply(self, parameters: Parameters, weights: Parameters, embedding: Tensor) -> Parameters:
+        return {name: w * _squash(parameters[name], self._transform) for name, w in weights.items()}
+
+
+def choose_attenuator(settings: InnerLoopSettings) -> TaskAttenuator | StaticAttenuator | None:
+    if settings.attenuation == "none":
+        return None
+    if settings.attenuation == "task":
+        return TaskAttenuator(settings)
+    is_fine = settings.scope in ("parameter", "filter")
+    return (FineAttenuator if is_fine else StaticAttenuator)(settings)
 
 
 def gradient_means(gradients: Parameters) -> Tensor:
@@ -61,6 +109,12 @@ def gradient_means(gradients: Parameters) -> Tensor:
     return torch.stack(means, dim=1)
 
 
+def gradient_sizes(gradients: Parameters) -> Tensor:
+    """Each layer's root mean square: the embedding where only a softmax head adapts."""
+    squares = [g.reshape(len(g), -1).square().mean(1) for g in gradients.values()]
+    return torch.stack(squares, dim=1).sqrt()
+
+
 def updated_mean_square(mean_square: Tensor, means: Tensor) -> Tensor:
     """The [layer] running mean square over tasks, which starts from the first non-zero batch."""
     current = means.square().mean(0)
@@ -71,3 +125,28 @@ def updated_mean_square(mean_square: Tensor, means: Tensor) -> Tensor:
 def normalised(means: Tensor, mean_square: Tensor) -> Tensor:
     scale = mean_square.sqrt().clamp(min=SCALE_FLOOR)
     return (means / scale).clamp(-EMBEDDING_LIMIT, EMBEDDING_LIMIT)
+
+
+def gamma_statistics(gamma: Tensor, layers: list[str]) -> dict[str, float]:
+    """Each layer's mean γ, and its standard deviation across tasks."""
+    statistics = {"gamma": gamma.mean(0), "gamma_spread": gamma.std(0, correction=0)}
+    return {
+        f"{statistic}/{layer}": value
+        for statistic, values in statistics.items()
+        for layer, value in zip(layers, values.tolist(), strict=True)
+    }
+
+
+def _squash(logits: Tensor, transform: str) -> Tensor:
+    """Without the sigmoid, γ is centred on 1, where it leaves θ as it is."""
+    return logits.sigmoid() if transform == "sigmoid" else 1 + logits
+
+
+def _by_layer(
+    operation: Callable[[Tensor, Tensor], Tensor], weights: Parameters, values: Tensor
+) -> Parameters:
+    """Combine [task, ...] weights with [task, layer] values."""
+    return {
+        name: operation(weight, value.view(-1, *[1] * (weight.ndim - 1)))
+        for (name, weight), value in zip(weights.items(), values.unbind(1), strict=True)
+    }

@@ -1,16 +1,18 @@
 """The `algo.*` settings: how a method adapts."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from metarl_l2f.settings import Count, NonNegative, Settings
-
-# What a method's name stands for. A variant that changes one of these needs its own name.
-METHOD_KEYS = ("first_order", "attenuation", "normalise_embedding", "resample")
+from metarl_l2f.settings import Count, Fraction, NonNegative, Positive, Settings
 
 
 class AdaptationSettings(Settings):
+    """What every trainer offers."""
+
+    method_keys: ClassVar[tuple[str, ...]] = ("first_order", "attenuation", "normalise_embedding")
+    """What a method's name stands for. A variant that changes one of these needs its own name."""
+
     name: Annotated[str, Field(min_length=1)] = "maml"
     """The method's name in tables and legends."""
     inner_steps: Count = 1
@@ -23,5 +25,36 @@ class AdaptationSettings(Settings):
     """L2F's γ: absent, computed from each task's gradients, or learned once for all tasks."""
     normalise_embedding: bool = True
     """Divide the attenuator's inputs by their running root mean square."""
-    resample: bool = True
-    """Take the first step on fresh episodes of the attenuated policy."""
+
+
+class InnerLoopSettings(AdaptationSettings):
+    """Everything that the inner loop can do. Its defaults change nothing."""
+
+    method_keys = (*AdaptationSettings.method_keys, "transform", "scope", "learned_rates")
+
+    transform: Literal["sigmoid", "scale", "affine"] = "sigmoid"
+    """What attenuation does to θ: γθ with γ in (0, 1), γθ with any γ, or γθ + β."""
+    scope: Literal["parameter", "filter", "layer", "network"] = "layer"
+    """What shares one static γ."""
+    learned_rates: Literal["none", "layer", "parameter"] = "none"
+    """Learn an inner rate for each layer and step (MAML++), or for each parameter (Meta-SGD)."""
+    inner_clip: Positive | None = None
+    """Limit on each entry of an inner gradient."""
+    dropgrad: Literal["none", "gaussian", "bernoulli"] = "none"
+    """DropGrad's noise on the inner gradients, in training only."""
+    dropgrad_rate: Annotated[Fraction, Field(lt=1)] = 0.1
+    """Its p. The noise has mean 1 and variance p / (1 − p)."""
+
+    @classmethod
+    def widened(cls, settings: AdaptationSettings) -> Self:
+        return cls(**settings.model_dump(include=set(cls.model_fields)))
+
+    @model_validator(mode="after")
+    def _attenuation_fits(self) -> Self:
+        if self.scope != "layer" and self.attenuation != "static":
+            raise ValueError(f"algo.scope={self.scope} needs algo.attenuation=static.")
+        if self.transform == "affine" and self.attenuation != "task":
+            raise ValueError("algo.transform=affine needs algo.attenuation=task.")
+        if self.transform == "scale" and self.attenuation == "none":
+            raise ValueError("algo.transform=scale needs algo.attenuation=task or static.")
+        return self

@@ -1,72 +1,85 @@
-"""Adaptation, written once: sampling, the outer update, evaluation and video all call it.
+"""Adaptation, written once: every trainer, evaluation, video and diagnostic calls it.
 
-*Meta-parameters* are what the outer loop learns: the initialisation θ under `initial.` and the
-attenuator's parameters under `attenuator.`. *Weights* are a learner's, with a leading task axis.
+*Meta-parameters* are what the outer loop learns: the initialisation θ under `initial.`, the
+attenuator's parameters under `attenuator.` and learned inner rates under `rates.`. A trainer may
+keep others beside them, which never adapt. *Weights* are a learner's, with a leading task axis.
 The caller owns the loop over steps, because RL has to sample between them.
 """
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.attenuation import (
-    Parameters,
-    StaticAttenuator,
-    TaskAttenuator,
-    attenuate,
-)
-from metarl_l2f.adaptation.config import AdaptationSettings
+from metarl_l2f.adaptation.attenuation import Parameters, choose_attenuator
+from metarl_l2f.adaptation.config import AdaptationSettings, InnerLoopSettings
+from metarl_l2f.adaptation.steps import conditioned, initial_rates, rates_at
 
 Loss = Callable[[Parameters], Tensor]
 """[task] losses of [task, ...] weights."""
 
-ATTENUATORS: dict[str, TaskAttenuator | StaticAttenuator] = {
-    "task": TaskAttenuator(),
-    "static": StaticAttenuator(),
-}
-
 
 class InnerLoop:
     def __init__(self, settings: AdaptationSettings) -> None:
-        self.settings = settings
-        self._attenuator = ATTENUATORS.get(settings.attenuation)
+        self.settings = InnerLoopSettings.widened(settings)
+        self._attenuator = choose_attenuator(self.settings)
 
     @property
     def reads_gradients(self) -> bool:
-        """Whether the starting point depends on an embedding of the task's gradients."""
+        """Whether the starting point depends on an embedding of the task."""
         return self.settings.attenuation == "task"
 
-    def meta_parameters(self, initial: Parameters) -> Parameters:
-        """Fresh meta-parameters around one set of initial weights."""
-        meta = {f"initial.{name}": weight for name, weight in initial.items()}
+    def meta_parameters(self, initial: Parameters, embedding_size: int | None = None) -> Parameters:
+        """Fresh meta-parameters around initial weights. An embedding has an entry for each."""
+        meta = prefixed("initial.", initial)
         if self._attenuator:
-            parameters = self._attenuator.initial_parameters(len(initial))
-            meta |= {f"attenuator.{name}": value for name, value in parameters.items()}
-        return meta
+            size = embedding_size or len(initial)
+            meta |= prefixed("attenuator.", self._attenuator.initial_parameters(initial, size))
+        return meta | prefixed("rates.", initial_rates(initial, self.settings))
 
     def layers(self, meta: Parameters) -> list[str]:
-        return list(_section(meta, "initial."))
+        return list(section(meta, "initial."))
 
     def initialisation(self, meta: Parameters, tasks: int) -> Parameters:
         """θ for every task, before any attenuation."""
-        return {name: w.expand(tasks, *w.shape) for name, w in _section(meta, "initial.").items()}
+        return for_tasks(section(meta, "initial."), tasks)
 
     def gamma(self, meta: Parameters, embedding: Tensor) -> Tensor | None:
         """[task, layer] attenuation, if the method has any."""
         if self._attenuator is None:
             return None
-        return self._attenuator(_section(meta, "attenuator."), embedding)
+        return self._attenuator.gamma(section(meta, "attenuator."), embedding)
 
-    def start(self, meta: Parameters, embedding: Tensor) -> Parameters:
-        """The weights that the first step starts from. `embedding` is [task, layer]."""
-        weights = self.initialisation(meta, len(embedding))
-        gamma = self.gamma(meta, embedding)
-        return weights if gamma is None else attenuate(weights, gamma)
+    def start(
+        self, meta: Parameters, embedding: Tensor, initial: Parameters | None = None
+    ) -> Parameters:
+        """The weights that the first step starts from: θ, or each task's `initial`, attenuated."""
+        weights = initial or self.initialisation(meta, len(embedding))
+        if self._attenuator is None:
+            return weights
+        return self._attenuator.apply(section(meta, "attenuator."), weights, embedding)
 
-    def step(self, weights: Parameters, loss: Loss, rate_factor: float = 1.0) -> Parameters:
+    def rates(self, meta: Parameters, step: int) -> Parameters:
+        """The learned rates of a step counted from 0; none if the rate is fixed."""
+        return rates_at(section(meta, "rates."), step, self.settings)
+
+    def step(
+        self,
+        weights: Parameters,
+        loss: Loss,
+        rate_factor: float = 1.0,
+        rates: Parameters | None = None,
+        noise: np.random.Generator | None = None,
+    ) -> Parameters:
         """One gradient step for every task, differentiable if the weights are."""
         gradients = task_gradients(weights, loss, differentiable=not self.settings.first_order)
+        gradients = conditioned(gradients, self.settings, noise)
+        if rates:
+            return {
+                name: weight.addcmul(gradients[name], rates[name], value=-rate_factor)
+                for name, weight in weights.items()
+            }
         rate = self.settings.inner_rate * rate_factor
         return {name: weight.add(gradients[name], alpha=-rate) for name, weight in weights.items()}
 
@@ -87,5 +100,14 @@ def task_gradients(weights: Parameters, loss: Loss, differentiable: bool = False
     return dict(zip(weights, gradients, strict=True))
 
 
-def _section(meta: Parameters, prefix: str) -> Parameters:
+def section(meta: Parameters, prefix: str) -> Parameters:
     return {name.removeprefix(prefix): v for name, v in meta.items() if name.startswith(prefix)}
+
+
+def prefixed(prefix: str, parameters: Parameters) -> Parameters:
+    return {prefix + name: value for name, value in parameters.items()}
+
+
+def for_tasks(parameters: Parameters, tasks: int) -> Parameters:
+    """The same values for every task, without copies."""
+    return {name: value.expand(tasks, *value.shape) for name, value in parameters.items()}

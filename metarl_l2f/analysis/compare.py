@@ -3,50 +3,71 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
-import numpy as np
+from matplotlib.figure import Figure
 
 from metarl_l2f.analysis.groups import Group, group_records
-from metarl_l2f.analysis.records import read_records
+from metarl_l2f.analysis.records import RlRecord, read_records
 from metarl_l2f.reporting.intervals import estimate
-from metarl_l2f.reporting.plots import Curve, adaptation_figure, learning_figure, save_figure
+from metarl_l2f.reporting.plots import (
+    Curve,
+    adaptation_figure,
+    curves_figure,
+    save_figure,
+    steps_figure,
+)
 from metarl_l2f.reporting.tables import Table, markdown_text
 from metarl_l2f.runs.files import write_atomically
-
-NOTE = "Mean return with a 95% Student-t interval across seeds. One seed gives no interval."
 
 
 class Comparison(NamedTuple):
     table: Table
+    note: str
     warnings: list[str]
     files: list[Path]
 
 
-def compare(runs: Sequence[str | Path], out: Path) -> Comparison:
-    groups, warnings = group_records(read_records(runs))
+def compare(runs: Sequence[str | Path], out: Path) -> list[Comparison]:
+    """One for the RL runs and one for the supervised runs, where there are any."""
+    by_kind = defaultdict(list)
+    for record in read_records(runs):
+        by_kind[record.results_name].append(record)
+    return [
+        _compare(*group_records(records), out, f"{name}_" if position else "")
+        for position, (name, records) in enumerate(sorted(by_kind.items()))
+    ]
+
+
+def _compare(groups: list[Group], warnings: list[str], out: Path, prefix: str) -> Comparison:
+    first = groups[0].records[0]
+    metric = " or ".join(sorted({group.records[0].metric for group in groups}))
+    note = f"Mean {metric} with a 95% Student-t interval across seeds. One seed gives no interval."
     table = Table([_summary_row(group) for group in groups])
     flags = "".join(f"\n- Warning: {markdown_text(warning)}" for warning in warnings)
-    comments = "".join(f"% {' '.join(line.split())}\n" for line in [NOTE, *warnings])
+    comments = "".join(f"% {' '.join(line.split())}\n" for line in [note, *warnings])
     texts = {
-        "returns.md": f"{table.markdown()}\n{NOTE}\n{flags and flags + chr(10)}",
-        "returns.csv": Table([row for group in groups for row in _step_rows(group)]).csv(),
-        "returns.tex": comments + table.latex(),
+        "md": f"{table.markdown()}\n{note}\n{flags and flags + chr(10)}",
+        "csv": Table([row for group in groups for row in _step_rows(group)]).csv(),
+        "tex": comments + table.latex(),
     }
-    for name, text in texts.items():
-        write_atomically(out / name, text)
-    files = [out / name for name in texts]
+    files = [out / f"{first.results_name}.{suffix}" for suffix in texts]
+    for file, text in zip(files, texts.values(), strict=True):
+        write_atomically(file, text)
 
-    for name, draw, curve_of in (
-        ("adaptation", adaptation_figure, _adaptation_curve),
-        ("learning", learning_figure, _learning_curve),
-    ):
-        if panels := _panels(groups, curve_of):
-            figure = draw(panels)
-            for suffix in ("png", "pdf"):
-                files.append(out / f"{name}.{suffix}")
-                save_figure(figure, files[-1])
-    return Comparison(table, warnings, files)
+    figures: dict[str, Figure] = {}
+    if panels := _panels(groups, _adaptation_curve):
+        is_rl = isinstance(first, RlRecord)
+        figures["adaptation"] = adaptation_figure(panels) if is_rl else steps_figure(panels, metric)
+    if panels := _panels(groups, _learning_curve):
+        label = f"training {metric} after adapting"
+        figures["learning"] = curves_figure(panels, first.progress_axis, label)
+    for name, figure in figures.items():
+        for suffix in ("png", "pdf"):
+            files.append(out / f"{prefix}{name}.{suffix}")
+            save_figure(figure, files[-1])
+    return Comparison(table, note, warnings, files)
 
 
 def _evaluations(group: Group) -> list[list[dict[str, Any]]]:
@@ -55,29 +76,31 @@ def _evaluations(group: Group) -> list[list[dict[str, Any]]]:
 
 
 def _adaptation_curve(group: Group) -> Curve:
+    """Its x is the episodes used in RL, and otherwise the step."""
     steps = list(zip(*_evaluations(group), strict=False))  # as many as every seed has
     values = [estimate([seed["mean"] for seed in step]) for step in steps]
-    return Curve(group.label, [step[0]["episodes"] for step in steps], values)
+    return Curve(group.label, [step[0].get("episodes", k) for k, step in enumerate(steps)], values)
 
 
 def _learning_curve(group: Group) -> Curve:
-    iterations = list(zip(*(record.metrics for record in group.records), strict=False))
+    points = list(zip(*(record.learning_curve() for record in group.records), strict=False))
     # Episodes that end early give each seed its own count of steps, so x is their mean.
-    x = [float(np.mean([row["env_steps"] for row in rows])) for rows in iterations]
-    values = [estimate([row["return_post"] for row in rows]) for rows in iterations]
-    return Curve(group.label, x, values)
+    x = [fmean(progress for progress, _ in seeds) for seeds in points]
+    return Curve(group.label, x, [estimate([score for _, score in seeds]) for seeds in points])
 
 
 def _panels(groups: Sequence[Group], curve_of: Callable[[Group], Curve]) -> dict[str, list[Curve]]:
     panels = defaultdict(list)
     for group in groups:
         if (curve := curve_of(group)).values:
-            panels[group.env].append(curve)
+            panels[group.subject].append(curve)
     return panels
 
 
 def _identity(group: Group) -> dict[str, Any]:
-    return {"env": group.env, "method": group.label, "seeds": len(_evaluations(group))}
+    first = group.records[0]
+    names = {first.config.subject: group.subject, "method": group.label}
+    return names | first.remarks() | {"seeds": len(_evaluations(group))}
 
 
 def _summary_row(group: Group) -> dict[str, Any]:
@@ -86,8 +109,11 @@ def _summary_row(group: Group) -> dict[str, Any]:
 
 
 def _step_rows(group: Group) -> list[dict[str, Any]]:
-    curve = _adaptation_curve(group)
+    curve, first = _adaptation_curve(group), group.records[0]
     return [
-        _identity(group) | {"step": step, "episodes": episodes} | value.columns()
-        for step, (episodes, value) in enumerate(zip(curve.x, curve.values, strict=True))
+        _identity(group)
+        | {"step": step}
+        | ({"episodes": x} if isinstance(first, RlRecord) else {"metric": first.metric})
+        | value.columns()
+        for step, (x, value) in enumerate(zip(curve.x, curve.values, strict=True))
     ] or [_identity(group)]

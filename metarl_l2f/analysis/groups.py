@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from metarl_l2f.adaptation.config import METHOD_KEYS
 from metarl_l2f.analysis.records import Record
 from metarl_l2f.settings import flatten
-
-LEARNING_SECTIONS = {"env", "algo", "policy", "train", "advantage", "trpo"}
+from metarl_l2f.supervised.results import partial_set_warning
 
 
 class Group(NamedTuple):
-    env: str
+    subject: str
     label: str
     records: list[Record]
     """One for each seed."""
@@ -27,39 +25,39 @@ def group_records(records: Sequence[Record]) -> tuple[list[Group], list[str]]:
         if first is not record:
             warnings.append(f"{record.path} repeats the seed of {first.path}, and is left out.")
 
-    by_env: dict[str, list[list[Record]]] = defaultdict(list)
+    by_subject: dict[str, list[list[Record]]] = defaultdict(list)
     for seeds in by_settings.values():
         members = list(seeds.values())
-        by_env[members[0].config.env.label].append(members)
-    if len(by_env) > 1:
-        warnings.append(f"Protocols differ: returns on {', '.join(by_env)} are not comparable.")
+        by_subject[members[0].config.subject_label].append(members)
+    scores = records[0].results_name
+    if len(by_subject) > 1:
+        warnings.append(
+            f"Protocols differ: {scores} on {', '.join(by_subject)} are not comparable."
+        )
 
     groups = []
-    for env, siblings in sorted(by_env.items()):
+    for subject, siblings in sorted(by_subject.items()):
         firsts = [members[0] for members in siblings]
         # Which keys a method's name fixes, the name already says.
-        shown = [key for key in _varying(list(map(_settings, firsts))) if _needs_saying(key)]
-        groups += [Group(env, _label(members[0], shown), members) for members in siblings]
+        named = {f"algo.{key}" for key in ("name", *firsts[0].config.algo.method_keys)}
+        shown = [key for key in _varying(list(map(_settings, firsts))) if key not in named]
+        groups += [Group(subject, _label(members[0], shown), members) for members in siblings]
         if keys := _varying([_protocol(first) for first in firsts]):
-            warnings.append(
-                f"Protocols differ on {env}, in {', '.join(keys)}: the returns are not comparable."
-            )
+            where = f"on {subject}, in {', '.join(keys)}"
+            warnings.append(f"Protocols differ {where}: the {scores} are not comparable.")
     return groups, warnings
 
 
 def _protocol(record: Record) -> dict[str, Any]:
-    """What the returns were measured under, or for a run not yet evaluated, what they will be."""
-    config = record.config
+    """What the scores were measured under, or for a run not yet evaluated, what they will be."""
     if record.results:
         checkpoint = record.results["checkpoint"]["name"]
         return dict(flatten(record.results["protocol"])) | {"eval.checkpoint": checkpoint}
-    planned = config.eval.model_dump(exclude={"steps", "after_training"})
-    return dict(flatten({"env": config.env.plain(), "eval": planned}))
+    return dict(flatten(record.planned_protocol()))
 
 
 def _settings(record: Record) -> dict[str, Any]:
-    learning = record.config.model_dump(mode="json", include=LEARNING_SECTIONS)
-    settings = dict(flatten(learning)) | _protocol(record)
+    settings = dict(flatten(record.learning_settings())) | _protocol(record)
     # A run that has not gone as far as its siblings must not be averaged with them.
     if record.iterations < record.config.train.iterations:
         settings["unfinished at"] = record.iterations
@@ -71,10 +69,6 @@ def _settings(record: Record) -> dict[str, Any]:
 def _varying(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     keys = dict.fromkeys(key for one in settings for key in one)
     return [key for key in keys if len({repr(one.get(key)) for one in settings}) > 1]
-
-
-def _needs_saying(key: str) -> bool:
-    return key not in {f"algo.{name}" for name in ("name", *METHOD_KEYS)}
 
 
 def _label(record: Record, keys: Sequence[str]) -> str:
@@ -97,5 +91,8 @@ def _record_warnings(record: Record) -> Iterator[str]:
         yield f"{record.path} has not been evaluated, so it has only a learning curve."
     elif record.results["distribution"] == "training":
         yield f"{record.path} was evaluated on the training distribution."
+    data = record.results["protocol"].get("data", {}) if record.results else {}
+    if warning := partial_set_warning(data):
+        yield f"{record.path} is on {warning}."
     if _is_stale(record):
         yield f"{record.path} has trained on since it was evaluated. Evaluate it again."

@@ -3,19 +3,24 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
 from metarl_l2f.errors import UserError
+from metarl_l2f.settings import Settings
 
+Keys = TypeVar("Keys", bound=Settings)
 Choices = dict[str, Any]
 """What a user asked for, under dotted keys."""
 
 # The grammar would reject spaces, accents and brackets in these, and split them at commas.
-PATH_KEYS = {"out", "run", "rollouts.address"}
+PATH_KEYS = {
+    *("out", "run", "rollouts.address", "support", "images"),
+    *("task.root", "task.splits", "task.cache"),
+}
 # These stay text when they look like numbers.
 NAME_KEYS = {"env.id", "algo.name", "policy.module", "log.wandb_project"}
 MAX_SWEEP = 1000
@@ -42,6 +47,16 @@ def parse_sweep(arguments: Sequence[str]) -> tuple[Choices, list[Choices]]:
     return shared, [
         dict(zip(swept, run, strict=True)) for run in itertools.product(*swept.values())
     ]
+
+
+def pop_section(choices: Choices, keys: type[Keys]) -> Keys:
+    """Take out a command's own keys. `keys` has one field, which is their section."""
+    ((section, field),) = keys.model_fields.items()
+    own = [key for key in choices if key.startswith(f"{section}.")]
+    values = {section: {key.partition(".")[2]: choices.pop(key) for key in own}}
+    # One that lacks its section is passed along, to be refused with a hint.
+    misplaced = {key: choices[key] for key in type(field.default).model_fields if key in choices}
+    return keys.parse(values | misplaced)
 
 
 def _options(arguments: Sequence[str]) -> dict[str, list[Any]]:

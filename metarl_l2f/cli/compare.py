@@ -1,8 +1,8 @@
-"""Compare runs: learning curves and returns per step, grouped by settings, across seeds."""
+"""Compare runs: learning curves and scores per step, grouped by settings, across seeds."""
 
 from pathlib import Path
 
-from metarl_l2f.analysis.compare import NOTE, compare
+from metarl_l2f.analysis.compare import compare
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import parse_one
 from metarl_l2f.cli.display import show_table
@@ -25,8 +25,8 @@ def main(arguments: list[str]) -> int:
     choices = parse_one([word for word in words if word not in runs])
     out = Path(choices.get("out", DEFAULT_OUT)).expanduser()
 
-    comparison = compare(runs, out)
-    show_table(comparison.table)
-    print(NOTE, *(f"Warning: {warning}" for warning in comparison.warnings), sep="\n")
-    print(f"Wrote {', '.join(file.name for file in comparison.files)} in {out}")
+    for table, note, warnings, files in compare(runs, out):
+        show_table(table)
+        print(note, *(f"Warning: {warning}" for warning in warnings), sep="\n")
+        print(f"Wrote {', '.join(file.name for file in files)} in {out}")
     return 0

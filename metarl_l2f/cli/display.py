@@ -1,4 +1,4 @@
-"""What a terminal shows: progress while training, and the table of returns."""
+"""What a terminal shows: progress while training, and tables."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -10,28 +10,24 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from metarl_l2f.reporting.tables import Table
-from metarl_l2f.rl.iteration import Metrics
-from metarl_l2f.rl.results import Results, caption, terminal_table
+from metarl_l2f.runs.metrics import Row
 
 # Wide enough that a table in a log file is never folded.
 LOG_WIDTH = 400
 
 
 @contextmanager
-def progress(done: int, total: int) -> Iterator[Callable[[Metrics], None]]:
-    """A function to call after each iteration: it moves a bar, or in a log prints a line."""
+def progress(done: int, total: int) -> Iterator[Callable[[Row, str], None]]:
+    """A function of a row and its scores in words. It moves a bar, or in a log prints a line."""
     console, start = Console(), time.monotonic()
     columns = (BarColumn(20), MofNCompleteColumn(), TextColumn("{task.description}", markup=False))
     bar = Progress(*columns, console=console, auto_refresh=False)
     task = bar.add_task("", total=total, completed=done)
 
-    def show(row: Metrics) -> None:
+    def show(row: Row, scores: str) -> None:
         iteration = row["iteration"]
         left = (time.monotonic() - start) / (iteration - done) * (total - iteration)
-        status = (
-            f"return {row['return_pre']:.1f} before, {row['return_post']:.1f} after; "
-            f"{timedelta(seconds=round(left))} left"
-        )
+        status = f"{scores}; {timedelta(seconds=round(left))} left"
         note = f"; update {row['note']}" if "note" in row else ""
         if note or not console.is_interactive:
             print(f"iteration {iteration}/{total}: {status}{note}", flush=True)
@@ -49,7 +45,7 @@ def show_table(table: Table) -> None:
     (console if console.is_terminal else Console(width=LOG_WIDTH)).print(table.rich())
 
 
-def show_results(results: Results, folder: Path) -> None:
-    print(f"\n{caption(results)}")
-    show_table(terminal_table(results))
-    print(f"Figure: {folder / 'returns.png'} (with returns.json and returns.csv)")
+def show_results(caption: str, table: Table, figure: Path) -> None:
+    print(f"\n{caption}")
+    show_table(table)
+    print(f"Figure: {figure} (with {figure.stem}.json and {figure.stem}.csv)")

@@ -6,13 +6,14 @@ from metarl_l2f.cli.configure import for_stored_run
 from metarl_l2f.cli.display import show_results
 from metarl_l2f.rl.config import EvalSettings
 from metarl_l2f.rl.learner import open_learner
-from metarl_l2f.rl.results import evaluate_saved, output_folder, write_results
+from metarl_l2f.rl.results import caption, evaluate_saved, terminal_table, write_results
+from metarl_l2f.runs.outputs import output_folder
 
 
 def main(arguments: list[str]) -> int:
     parser = usage.Parser("eval-rl", __doc__)
     parser.add_config_dir()
-    keys = usage.STORED_RUN_KEYS | dict(usage.key_entries(EvalSettings(), "eval."))
+    keys = usage.STORED_RL_KEYS | dict(usage.key_entries(EvalSettings(), "eval."))
     parser.epilog = usage.section("keys (those not given keep the run's values)", keys)
     flags = parser.parse_intermixed_args(arguments)
 
@@ -21,5 +22,5 @@ def main(arguments: list[str]) -> int:
         results = evaluate_saved(learner, saved)
     folder = output_folder(saved, config, "eval")
     write_results(results, folder)
-    show_results(results, folder)
+    show_results(caption(results), terminal_table(results), folder / "returns.png")
     return 0

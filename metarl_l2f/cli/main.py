@@ -8,12 +8,16 @@ from collections.abc import Sequence
 from importlib import metadata
 from types import FrameType
 
-from metarl_l2f.errors import UserError, suggestion
+from metarl_l2f.errors import UserError, report, suggestion
 
 COMMANDS = {
     "train-rl": "meta-train a policy, then evaluate it",
     "eval-rl": "evaluate a run after each adaptation step",
     "render": "film a run before and after each adaptation step",
+    "train-supervised": "meta-train a few-shot regressor or classifier, then evaluate it",
+    "eval-supervised": "evaluate such a run after each adaptation step",
+    "predict": "adapt it to a few labelled pictures, and name new ones",
+    "diagnose": "conflict, attenuation and loss landscape of any run",
     "compare": "tables and figures over several runs",
 }
 
@@ -33,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UserError as error:
         return _fail(f"Error: {error}", error, 1)
     except MemoryError as error:
-        return _fail("Error: out of memory. Lower train.tasks or train.episodes.", error, 1)
+        return _fail("Error: out of memory. Lower train.tasks, or the size of each.", error, 1)
     except OSError as error:
         place = f" {error.filename}" if error.filename else " a file"
         cause = error.strerror or error
@@ -47,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(command: str, arguments: list[str]) -> int:
     if command in ("-h", "--help"):
-        lines = [f"  {name:10}{purpose}" for name, purpose in COMMANDS.items()]
+        lines = [f"  {name:18}{purpose}" for name, purpose in COMMANDS.items()]
         print("usage: metarl-l2f COMMAND [key=value ...]", "", *lines, "", sep="\n")
         print("`metarl-l2f COMMAND --help` lists a command's keys.")
         return 0
@@ -60,7 +64,7 @@ def _dispatch(command: str, arguments: list[str]) -> int:
 
 
 def _fail(message: str, error: BaseException, status: int) -> int:
-    print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+    report(message, error)
     return status
 
 

@@ -9,17 +9,20 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NoReturn
 
-from metarl_l2f.cli.groups import options
+from metarl_l2f.cli.groups import Groups
 from metarl_l2f.errors import UserError
 from metarl_l2f.settings import Settings
 
 STORED_RUN_KEYS = {
     "run=DIR": "A run's folder, or one checkpoint file.",
     "out=DIR": "Where to write; by default inside the run's folder.",
-    "env.KEY=VALUE": "Other tasks, such as env.start=shifted or env.speed_range=[2,3].",
     "algo.inner_rate=RATE": "Another size of adaptation step.",
+    "device, workers": "As in training.",
+}
+STORED_RL_KEYS = STORED_RUN_KEYS | {
+    "rollouts": "As in training.",
+    "env.KEY=VALUE": "Other tasks, such as env.start=shifted or env.speed_range=[2,3].",
     "trust=true": "Import the environment or network that a run trained elsewhere names.",
-    "device, workers, rollouts": "As in training.",
 }
 
 
@@ -39,7 +42,7 @@ class Parser(argparse.ArgumentParser):
             "-cd",
             type=lambda text: Path(text).expanduser(),
             metavar="DIR",
-            help="a folder with your own env/, algo/ or preset/ YAML files",
+            help="a folder with your own env/, task/, algo/ or preset/ YAML files",
         )
 
     def error(self, message: str) -> NoReturn:
@@ -60,9 +63,9 @@ def section(title: str, entries: Mapping[str, str]) -> str:
     return "\n".join([f"{title}:", *lines, "", ""])
 
 
-def group_entries(group: str) -> dict[str, str]:
+def group_entries(groups: Groups, group: str) -> dict[str, str]:
     """Each option, with the comment at the top of its file."""
-    return {f"{group}={name}": _comment(file) for name, file in options(group).items()}
+    return {f"{group}={name}": _comment(file) for name, file in groups.options(group).items()}
 
 
 def key_entries(settings: Settings, prefix: str = "") -> Iterator[tuple[str, str]]:

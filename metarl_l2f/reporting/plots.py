@@ -37,6 +37,13 @@ class Curve(NamedTuple):
     values: Sequence[Estimate]
 
 
+class Fit(NamedTuple):
+    x: NDArray[Any]
+    truth: NDArray[Any]
+    support: tuple[NDArray[Any], NDArray[Any]]
+    curves: Mapping[str, NDArray[Any]]
+
+
 @styled
 def adaptation_figure(panels: Mapping[str, Sequence[Curve]]) -> Figure:
     """A row for each title: returns against steps, and against the episodes in each curve's x."""
@@ -56,13 +63,35 @@ def adaptation_figure(panels: Mapping[str, Sequence[Curve]]) -> Figure:
 
 
 @styled
-def learning_figure(panels: Mapping[str, Sequence[Curve]]) -> Figure:
+def steps_figure(panels: Mapping[str, Sequence[Curve]], metric: str) -> Figure:
+    figure = curves_figure(panels, "adaptation steps", f"{metric}, with 95% interval")
+    for axes in figure.axes:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+@styled
+def curves_figure(panels: Mapping[str, Sequence[Curve]], xlabel: str, ylabel: str) -> Figure:
+    """A row for each title."""
     figure = Figure(figsize=(6.5, 3.6 * len(panels)), layout="constrained")
     rows = figure.subplots(len(panels), squeeze=False)[:, 0]
     for axes, (title, curves) in zip(rows, panels.items(), strict=True):
-        _draw(axes, curves, marker="o" if all(len(curve.x) < 10 for curve in curves) else "")
-        _legend(axes, curves)
-        axes.set(title=title, xlabel="environment steps", ylabel="training return after adapting")
+        draw_curves(axes, curves)
+        axes.set(title=title, xlabel=xlabel, ylabel=ylabel)
+    return figure
+
+
+@styled
+def fits_figure(title: str, fits: Sequence[Fit]) -> Figure:
+    figure = Figure(figsize=(3.2 * len(fits), 3.6), layout="constrained")
+    figure.suptitle(title)
+    for axes, fit in zip(figure.subplots(1, len(fits), squeeze=False)[0], fits, strict=True):
+        axes.plot(fit.x, fit.truth, color="black", linewidth=1, label="truth")
+        for colour, (label, y) in zip(COLOURS, fit.curves.items(), strict=False):
+            axes.plot(fit.x, y, color=colour, label=label)
+        axes.plot(*fit.support, "^", color="black", label="support")
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
     return figure
 
 
@@ -92,6 +121,11 @@ def save_figure(figure: Figure, path: Path) -> None:
     content = io.BytesIO()
     figure.savefig(content, format=path.suffix[1:], dpi=120)
     write_atomically(path, content.getvalue())
+
+
+def draw_curves(axes: Axes, curves: Sequence[Curve]) -> None:
+    _draw(axes, curves, marker="o" if all(len(curve.x) < 15 for curve in curves) else "")
+    _legend(axes, curves)
 
 
 def _draw(axes: Axes, curves: Sequence[Curve], marker: str) -> None:

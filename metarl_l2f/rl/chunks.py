@@ -1,34 +1,11 @@
-"""Spreading work on a batch of tasks over the device."""
+"""Cutting a batch of episodes into the chunks that a thread takes."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from metarl_l2f.pool import TaskPool
 
 # Activations of about this many samples stay near a core's cache.
 CHUNK_SAMPLES = 2048
 
 
-class Chunks:
-    """A GPU takes all tasks at once. A CPU takes a few at a time on each of its threads.
-
-    The cuts do not depend on the number of threads, so neither does any result.
-    """
-
-    def __init__(self, device: torch.device, threads: int) -> None:
-        self.device = device
-        self._pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-
+class Chunks(TaskPool):
     def cut(self, tasks: int, samples_per_task: int, samples: int = CHUNK_SAMPLES) -> list[slice]:
-        size = max(1, samples // samples_per_task) if self.device.type == "cpu" else tasks
-        return [slice(start, start + size) for start in range(0, tasks, size)]
-
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        return list((self._pool.map if self.device.type == "cpu" else map)(function, items))
-
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        return self.slices(tasks, samples // samples_per_task)

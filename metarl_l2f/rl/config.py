@@ -1,21 +1,26 @@
 """The settings of an RL run. Defaults live here; configs/ holds what differs from them."""
 
-import re
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from metarl_l2f.adaptation.config import AdaptationSettings
 from metarl_l2f.envs.config import EnvSettings, GymSettings, NavigationSettings
-from metarl_l2f.envs.family import Split
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.rollouts.config import RolloutSettings
-from metarl_l2f.runs.config import LogSettings
+from metarl_l2f.runs.config import HeldOutTasks, RunConfig
 from metarl_l2f.settings import Count, Fraction, Natural, NonNegative, Positive, Seed, Settings
+from metarl_l2f.streams import Split
 
 CheckpointName = Literal["last", "best_validation", "best_training"]
-HeldOutTasks = Annotated[Count, Field(le=1_000_000)]
+
+
+class AlgoSettings(AdaptationSettings):
+    method_keys = (*AdaptationSettings.method_keys, "resample")
+
+    resample: bool = True
+    """Take the first step on fresh episodes of the attenuated policy."""
 
 
 class TrainSettings(Settings):
@@ -77,43 +82,21 @@ class TrpoSettings(Settings):
     """Step lengths tried before the update is rejected."""
 
 
-class Config(Settings):
+class Config(RunConfig):
+    subject = "env"
+    machine_keys = (*RunConfig.machine_keys, "rollouts")
+    free_after_training = ("env", "eval", "algo.inner_rate")
+
     env: EnvSettings = NavigationSettings()
-    algo: AdaptationSettings = AdaptationSettings()
+    algo: AlgoSettings = AlgoSettings()
     policy: PolicySettings = PolicySettings()
     train: TrainSettings = TrainSettings()
     eval: EvalSettings = EvalSettings()
     advantage: AdvantageSettings = AdvantageSettings()
     trpo: TrpoSettings = TrpoSettings()
     rollouts: RolloutSettings = RolloutSettings()
-    log: LogSettings = LogSettings()
-    seed: Seed = 0
-    """Seeds the initial weights, the training tasks and their episodes."""
-    out: str | None = None
-    """The run folder; by default a new one under runs/."""
-    resume: bool | Literal["auto"] = False
-    """`true` continues the run in `out`; `auto` starts it or continues it."""
-    device: str = "auto"
-    """Where updates run: auto, cpu, cuda or cuda:N."""
-    workers: Annotated[Count, Field(le=1024)] | None = None
-    """Rollout threads or processes; by default one for each CPU that the process may use."""
-
-    @field_validator("resume", mode="before")
-    @classmethod
-    def _known_way_to_resume(cls, resume: object) -> object:
-        if resume not in (True, False, "auto"):
-            raise ValueError(f"resume={resume} is unknown. Choose true, false or auto.")
-        return resume
-
-    @field_validator("device")
-    @classmethod
-    def _known_device(cls, device: str) -> str:
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-            raise ValueError(f"device={device} is unknown. Choose auto, cpu, cuda or cuda:N.")
-        return device
 
     def user_code(self) -> dict[str, str]:
-        """For each key that makes a run import something, that choice with its arguments."""
         chosen = {}
         if isinstance(self.env, GymSettings):
             chosen["env.id"] = f"env.id={self.env.id} env.kwargs={self.env.kwargs}"

@@ -36,18 +36,18 @@ def state_to_evaluate(learner: Learner, saved: Saved) -> State:
 
 def evaluate(learner: Learner, state: State) -> Scores:
     settings = learner.config.eval
-    return _score(learner, state, settings.key, settings.tasks, settings.episodes, settings.steps)
+    return score(learner, state, settings.key, settings.tasks, settings.episodes, settings.steps)
 
 
 def validation_return(learner: Learner, state: State) -> float:
     """After adapting as in training, on the same tasks every time and in every run."""
     train, steps = learner.config.train, learner.config.algo.inner_steps
     key = Key(0, "validation")
-    scores = _score(learner, state, key, train.validation_tasks, train.episodes, steps)
+    scores = score(learner, state, key, train.validation_tasks, train.episodes, steps)
     return float(scores.returns[:, -1].mean())
 
 
-def _score(
+def score(
     learner: Learner, state: State, key: Key, count: int, episodes: int, steps: int
 ) -> Scores:
     tasks = learner.rollouts.sample_tasks(count, key)

@@ -4,8 +4,7 @@ import time
 from itertools import chain
 from typing import Any
 
-from torch import Tensor
-
+from metarl_l2f.adaptation.attenuation import gamma_statistics
 from metarl_l2f.rl.adapting import Adaptation
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.learner import Learner
@@ -48,7 +47,7 @@ def meta_iteration(learner: Learner, state: State, iteration: int) -> tuple[Stat
         "accepted": outcome.refusal is None,
         "backtracks": outcome.backtracks,
         **({"note": outcome.refusal} if outcome.refusal else {}),
-        **({} if gamma is None else _gamma_metrics(gamma, learner.inner.layers(state.meta))),
+        **({} if gamma is None else gamma_statistics(gamma, learner.inner.layers(state.meta))),
         "rollout_s": adaptation.rollout_seconds,
         "update_s": time.perf_counter() - start - adaptation.rollout_seconds,
     }
@@ -61,13 +60,3 @@ def _scores(trajectories: Trajectories, when: str) -> Metrics:
     if (successes := trajectories.successes()) is not None:
         scores[f"success_{when}"] = float(successes.mean())
     return scores
-
-
-def _gamma_metrics(gamma: Tensor, layers: list[str]) -> Metrics:
-    """Each layer's mean γ, and its standard deviation across tasks."""
-    statistics = {"gamma": gamma.mean(0), "gamma_spread": gamma.std(0, correction=0)}
-    return {
-        f"{statistic}/{layer}": value
-        for statistic, values in statistics.items()
-        for layer, value in zip(layers, values.tolist(), strict=True)
-    }

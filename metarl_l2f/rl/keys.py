@@ -1,15 +1,11 @@
-"""Where random numbers come from.
-
-Every generator is derived from its place in the run and never from a worker or from earlier
-draws, so resuming and any sharding give the same episodes, and no generator state is saved.
-"""
+"""The place in a run that a batch of episodes takes its random numbers from."""
 
 from dataclasses import dataclass, replace
-from typing import Self, get_args
+from typing import Self
 
 import numpy as np
 
-from metarl_l2f.envs.family import Split
+from metarl_l2f.streams import Split, generator
 
 
 @dataclass(frozen=True)
@@ -35,5 +31,4 @@ class Key:
         return replace(self, batch=self.batch + 1)
 
     def _generator(self, *place: int) -> np.random.Generator:
-        path = (get_args(Split).index(self.split), self.iteration, *place)
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=path))
+        return generator(self.seed, self.split, self.iteration, *place)

@@ -9,7 +9,7 @@ import torch
 
 from metarl_l2f.adaptation.attenuation import Parameters
 from metarl_l2f.adaptation.inner_loop import InnerLoop, Loss
-from metarl_l2f.machine import allowed_cpus, choose_device, one_torch_thread, reuse_freed_memory
+from metarl_l2f.machine import choose_device, one_torch_thread, reuse_freed_memory, usable_threads
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.policies.policy import Policy
 from metarl_l2f.rl.chunks import Chunks
@@ -72,7 +72,7 @@ class Learner:
 @contextmanager
 def open_learner(config: Config, filming: bool = False) -> Iterator[Learner]:
     device = choose_device(config.device)
-    threads = min(config.workers or allowed_cpus(), allowed_cpus())
+    threads = usable_threads(config.workers)
     reuse_freed_memory()
     with (
         one_torch_thread(),

@@ -2,10 +2,7 @@
 
 import itertools
 
-import torch
-
-from metarl_l2f.errors import UserError
-from metarl_l2f.machine import allowed_memory
+from metarl_l2f.machine import check_memory
 from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.objective import fisher_samples
 
@@ -47,15 +44,6 @@ def _check_fits(learner: Learner, group: str, tasks: int, episodes: int, inner_s
     activations = max(in_one_pass, in_fisher) * sum(widths[1:]) * ACTIVATION_COPIES
     update = FLOAT_BYTES * (weights + activations) * max(1, inner_steps)
 
-    needs = [("memory", batches + (update if device.type == "cpu" else 0), allowed_memory())]
-    if device.type == "cuda":
-        available = torch.cuda.get_device_properties(device).total_memory
-        needs.append(("GPU memory", batches + update, available))
-    for kind, needed, available in needs:
-        if needed > available:
-            keys = "train.tasks, train.episodes" if group == "train" else "eval.episodes"
-            raise UserError(
-                f"A batch of {tasks} × {episodes} episodes of {info.horizon} steps needs about "
-                f"{needed // 10**9:,} GB of {kind}, and there is {available / 1e9:.1f} GB. "
-                f"Lower {keys}, env.horizon or policy.hidden."
-            )
+    keys = "train.tasks, train.episodes" if group == "train" else "eval.episodes"
+    what = f"A batch of {tasks} × {episodes} episodes of {info.horizon} steps"
+    check_memory(device, batches, update, what, f"{keys}, env.horizon or policy.hidden")

@@ -14,16 +14,10 @@ from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import Scores, evaluate, state_to_evaluate
 from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.saved import Saved
-from metarl_l2f.runs.files import slug, write_atomically
-from metarl_l2f.settings import differences
+from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.saved import describe_checkpoint
 
 Results = dict[str, Any]
-
-CHECKPOINT_WORDS = {
-    "last": "last",
-    "best_validation": "best on validation",
-    "best_training": "best in training",
-}
 
 
 def evaluate_saved(learner: Learner, saved: Saved) -> Results:
@@ -35,7 +29,7 @@ def evaluate_saved(learner: Learner, saved: Saved) -> Results:
         "algo": config.algo.name,
         "env": config.env.label,
         "seed": config.seed,
-        "checkpoint": {"name": saved.name, "iteration": saved.progress.iteration},
+        "checkpoint": saved.description,
         "distribution": "held out" if is_held_out else "training",
         "protocol": {
             "env": config.env.plain(),
@@ -48,19 +42,6 @@ def evaluate_saved(learner: Learner, saved: Saved) -> Results:
             for task, returns in zip(scores.tasks, scores.returns, strict=True)
         ],
     }
-
-
-def output_folder(saved: Saved, config: Config, name: str) -> Path:
-    """`name` in the run's folder, or a subfolder for other tasks, so the main result stays."""
-    if config.out:
-        return Path(config.out).expanduser()
-    changed = differences(saved.config.plain(), config.plain())
-    words = [
-        f"{key.removeprefix('env.')}-{new}"
-        for key, (_, new) in changed.items()
-        if key.startswith(("env.", "algo.", "eval.split")) and new is not None
-    ]
-    return saved.folder.path / name / slug("_".join(words))
 
 
 def write_results(results: Results, folder: Path) -> None:
@@ -81,10 +62,7 @@ def caption(results: Results) -> str:
     tasks = f"{count} held-out {split} tasks"
     if results["distribution"] == "training":
         tasks = f"{count} tasks from the training distribution"
-    return (
-        f"{results['algo']} on {results['env']}, {tasks}\n"
-        f"checkpoint: {CHECKPOINT_WORDS[checkpoint['name']]} (iteration {checkpoint['iteration']})"
-    )
+    return f"{results['algo']} on {results['env']}, {tasks}\n{describe_checkpoint(checkpoint)}"
 
 
 def terminal_table(results: Results) -> Table:

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.adaptation.attenuation import Parameters
-from metarl_l2f.errors import UserError
 from metarl_l2f.policies.normaliser import Normaliser
+from metarl_l2f.runs.saved import check_shapes
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,7 @@ class State:
 
     def restored(self, saved: dict[str, Tensor]) -> Self:
         """The saved values, on this state's device and in its order of layers."""
-        expected = {name: tuple(value.shape) for name, value in self.tensors().items()}
-        found = {name: tuple(value.shape) for name, value in saved.items()}
-        for name in expected | found:
-            if expected.get(name) != found.get(name):
-                raise UserError(
-                    f"The checkpoint does not fit this environment and policy: its {name} has "
-                    f"shape {found.get(name)}, and they need {expected.get(name)}. "
-                    "Keep the observations, actions and network of training."
-                )
+        check_shapes(saved, self.tensors(), "environment and policy")
         device = self.embedding_mean_square.device
         return type(self)(
             {name: saved[name].to(device) for name in self.meta},

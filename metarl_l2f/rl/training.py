@@ -4,21 +4,20 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.rl.config import CheckpointName, Config
+from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import validation_return
 from metarl_l2f.rl.iteration import Metrics, meta_iteration
 from metarl_l2f.rl.learner import Learner, open_learner
 from metarl_l2f.rl.memory import check_evaluation_fits, check_training_fits
 from metarl_l2f.rl.results import Results, evaluate_saved, write_results
-from metarl_l2f.rl.resuming import starting_point
-from metarl_l2f.rl.saved import Progress, Saved, save
+from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.state import State
 from metarl_l2f.runs import trust
-from metarl_l2f.runs.folder import RunFolder, new_folder
-from metarl_l2f.runs.metrics import check_loggers, open_metrics
+from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.metrics import open_metrics
+from metarl_l2f.runs.resuming import check_request, claimed_folder, starting_point
+from metarl_l2f.runs.saved import Progress, save
 
 
 class Training:
@@ -26,11 +25,13 @@ class Training:
 
     def __init__(self, learner: Learner, folder: RunFolder, state: State) -> None:
         self._learner, self._config, self.folder = learner, learner.config, folder
-        saved = starting_point(self._config, folder)
+        saved = starting_point(Saved, self._config, folder)
         self._state = state.restored(saved.tensors) if saved else state
         self.progress = saved.progress if saved else Progress()
         # The checkpoint comes first, so a folder with any other file in it can be resumed.
         self._save("last", self._state, self.progress)
+        if not saved and self._config.keeps_snapshot(0):
+            self._save("snapshot", self._state, self.progress)
         self._settings = self._config.plain() | {"out": str(folder.path)}
         folder.record_start(self._settings, self.progress.iteration)
 
@@ -41,7 +42,7 @@ class Training:
                 state, metrics = meta_iteration(self._learner, self._state, iteration)
                 metrics["env_steps"] += self.progress.env_steps
                 row = {"iteration": iteration, **metrics, **self._validate(state, iteration)}
-                log(row)
+                log([row])
                 self._advance(state, row)
                 callback(row)
 
@@ -71,18 +72,19 @@ class Training:
         if _beats(row.get("return_validation"), before.best_validation):
             after = after.model_copy(update={"best_validation": row["return_validation"]})
             self._save("best_validation", state, after)
+        if self._config.keeps_snapshot(after.iteration):
+            self._save("snapshot", state, after)
         self._save("last", state, after)
         self._state, self.progress = state, after
 
-    def _save(self, name: CheckpointName, state: State, progress: Progress) -> None:
-        save(self.folder, name, self._config, progress, state)
+    def _save(self, name: str, state: State, progress: Progress) -> None:
+        save(self.folder, name, self._config, progress, state.tensors())
 
 
 @contextmanager
 def open_training(config: Config) -> Iterator[Training]:
     """Everything that can be refused is, before a folder is made or changed."""
-    folder = RunFolder(Path(config.out).expanduser()) if config.out else None
-    check_request(config)
+    check_request(Saved, config)
     with open_learner(config) as learner:
         check_training_fits(learner)
         if config.eval.after_training:
@@ -91,25 +93,8 @@ def open_training(config: Config) -> Iterator[Training]:
             learner.rollouts.sample_tasks(config.eval.tasks, config.eval.key)
         state = learner.initial_state()
         trust.remember(config.user_code().values())
-        folder = folder or RunFolder(new_folder(config.env.name, config.algo.name))
-        with folder.locked():
+        with claimed_folder(config) as folder:
             yield Training(learner, folder, state)
-
-
-def check_request(config: Config) -> None:
-    """The checks that need no environment."""
-    check_loggers(config.log)
-    train = config.train
-    never_validates = not 0 < train.validate_every <= train.iterations
-    if config.eval.checkpoint == "best_validation" and never_validates:
-        raise UserError(
-            "eval.checkpoint=best_validation, but this run never validates. "
-            f"Set train.validate_every between 1 and train.iterations ({train.iterations})."
-        )
-    if config.out:
-        starting_point(config, RunFolder(Path(config.out).expanduser()))
-    elif config.resume:
-        raise UserError("resume needs the run's folder. Add out=DIR.")
 
 
 def _beats(score: float | None, best: float | None) -> bool:

@@ -64,5 +64,5 @@ def _checksum(header: str, tensors: dict[str, Tensor]) -> str:
 def _damaged(path: Path, reason: str) -> UserError:
     return UserError(
         f"The checkpoint {path} is damaged, or is not one of metarl-l2f's ({reason}). Restore it "
-        "from a copy, or use another from its folder, as with eval.checkpoint=best_training."
+        "from a copy, or use another from its folder, as with eval.checkpoint=best_validation."
     )

@@ -34,6 +34,12 @@ class RunFolder:
     def checkpoint_file(self, name: str = "last") -> Path:
         return self.path / "checkpoints" / f"{name}.safetensors"
 
+    def snapshot_file(self, iteration: int) -> Path:
+        return self.path / "snapshots" / f"{iteration:07}.safetensors"
+
+    def snapshot_files(self) -> list[Path]:
+        return sorted(self.snapshot_file(0).parent.glob("[0-9]*.safetensors"))
+
     @property
     def is_taken(self) -> bool:
         """Whether starting a run here would overwrite something."""
@@ -52,7 +58,7 @@ class RunFolder:
                 f"Another process is writing to {self.path}. Stop it, or choose another out."
             ) from None
         try:
-            for leftover in self.checkpoint_file().parent.glob(".*.partial"):
+            for leftover in self.path.glob("*/.*.safetensors.*.partial"):
                 leftover.unlink()
             yield
         finally:

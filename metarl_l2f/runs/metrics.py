@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -43,8 +43,11 @@ def check_loggers(settings: LogSettings) -> None:
 @contextmanager
 def open_metrics(
     folder: RunFolder, iteration: int, settings: LogSettings, config: Mapping[str, Any]
-) -> Iterator[Callable[[Row], None]]:
-    """A function that logs a row. Rows past `iteration` had no checkpoint, and are dropped."""
+) -> Iterator[Callable[[Sequence[Row]], None]]:
+    """A function that logs rows, of which the dashboards get the last.
+
+    Rows past `iteration` had no checkpoint, and are dropped.
+    """
     from torch.utils.tensorboard import SummaryWriter  # slow to import, and only training needs it
 
     kept = [row for row in read_metrics(folder.metrics_file) if row["iteration"] <= iteration]
@@ -57,9 +60,11 @@ def open_metrics(
             stack.enter_context(_wandb_run(folder, settings, config)) if settings.wandb else None
         )
 
-        def log(row: Row) -> None:
-            print(json.dumps(row), file=file, flush=True)
+        def log(rows: Sequence[Row]) -> None:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+            file.flush()
             os.fsync(file.fileno())
+            row = rows[-1]
             numbers = {name: value for name, value in row.items() if not isinstance(value, str)}
             for name, value in numbers.items():
                 board.add_scalar(name, value, row["iteration"])

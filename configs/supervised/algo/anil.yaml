@@ -1,0 +1,3 @@
+# ANIL: only the head adapts.
+name: anil
+adapted: head

@@ -1,0 +1,3 @@
+# First-order MAML.
+name: fomaml
+first_order: true

@@ -1,0 +1,3 @@
+# L2F, with normalised gradient means.
+name: l2f
+attenuation: task

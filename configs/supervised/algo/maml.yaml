@@ -1,0 +1,2 @@
+# Second-order MAML.
+name: maml

@@ -1,0 +1,3 @@
+# Baseline: one network trained on all tasks, then fine-tuned.
+name: pretrain
+baseline: fine_tune

@@ -1,0 +1,9 @@
+# Later entries override earlier ones. Keys that no file sets keep their defaults, which are in
+# metarl_l2f/supervised/config.py and listed by `--help`.
+defaults:
+  - task: sinusoid
+  - algo: l2f
+  - optional tuned: ${task}/${algo}
+  - preset: default
+  - optional preset_for_task: ${preset}/${task}
+  - _self_

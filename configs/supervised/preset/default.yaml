@@ -1,0 +1,3 @@
+# @package _global_
+# Settings tuned for the time to a result.
+{}

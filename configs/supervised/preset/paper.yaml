@@ -1,0 +1,6 @@
+# @package _global_
+# The paper's settings for the task: MAML's for sinusoids and Omniglot, and L2F's for other images.
+train:
+  rate: 0.001
+  decay_iterations: 0
+  clip_norm: null

@@ -1,0 +1,17 @@
+# @package _global_
+# L2F's sinusoids, which vary in amplitude, frequency and phase.
+task:
+  name: sinusoid
+  queries: 25
+algo:
+  inner_rate: 0.01
+train:
+  iterations: 10000
+  decay_iterations: 10000
+  rate: 0.01
+  clip_norm: 10.0
+  validate_every: 1000
+  validation_tasks: 500
+eval:
+  tasks: 2000
+  queries: 100

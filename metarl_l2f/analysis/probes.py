@@ -1,0 +1,129 @@
+"""What the diagnostics need of a run, from either trainer: its tasks' gradients, γ and steps."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from torch import Tensor
+
+from metarl_l2f.adaptation.attenuation import Parameters
+from metarl_l2f.adaptation.inner_loop import InnerLoop, task_gradients
+from metarl_l2f.analysis.geometry import Step
+from metarl_l2f.rl import adapting as rl_adapting
+from metarl_l2f.rl import evaluation as rl_evaluation
+from metarl_l2f.rl import learner as rl_learner
+from metarl_l2f.rl.objective import inner_loss
+from metarl_l2f.supervised import adapting, evaluation, learner
+from metarl_l2f.supervised.losses import task_losses
+from metarl_l2f.supervised.results import METRIC_WORDS
+from metarl_l2f.supervised.tasks.episodes import Episodes
+
+
+class Observation(NamedTuple):
+    """Of some tasks, adapted as in training."""
+
+    outer_gradients: Parameters
+    """[task, ...] gradients in θ of each task's loss after adaptation."""
+    gamma: Tensor | None
+    steps: list[Step]
+
+
+class Probe(Protocol):
+    metric: str
+
+    def state(self, saved: Any) -> Any:
+        """A checkpoint's state, which has its meta-parameters as `meta`."""
+
+    def observe(self, state: Any) -> Iterator[Observation]:
+        """The tasks, a few at a time."""
+
+    def scores(self, state: Any) -> np.ndarray[Any, Any]:
+        """[task] scores after adapting as in training."""
+
+
+class RlProbe:
+    metric = "return"
+
+    def __init__(self, opened: rl_learner.Learner, tasks: int) -> None:
+        self._learner, self._config, self._count = opened, opened.config, tasks
+
+    def state(self, saved: Any) -> Any:
+        return rl_evaluation.state_to_evaluate(self._learner, saved)
+
+    def observe(self, state: Any) -> Iterator[Observation]:
+        settings, size = self._config.eval, self._config.train.tasks
+        tasks = self._learner.rollouts.sample_tasks(self._count, settings.key)
+        for first in range(0, len(tasks), size):
+            block, key = tasks[first : first + size], settings.key.from_task(first)
+            adaptation = rl_adapting.Adaptation(self._learner, state, block, settings.episodes, key)
+            supports = [adaptation.step() for _ in range(self._config.algo.inner_steps)]
+            batches = [*supports, self._learner.prepare(adaptation.rollout())]
+            for chunk in self._learner.chunks.cut(*supports[0].size):
+                losses = [
+                    partial(inner_loss, self._learner.policy, batch.of_tasks(chunk))
+                    for batch in batches
+                ]
+                yield _replay(self._learner.inner, state.meta, adaptation.embedding[chunk], losses)
+
+    def scores(self, state: Any) -> np.ndarray[Any, Any]:
+        settings, steps = self._config.eval, self._config.algo.inner_steps
+        scored = rl_evaluation.score(
+            self._learner, state, settings.key, self._count, settings.episodes, steps
+        )
+        return scored.returns[:, -1]
+
+
+class SupervisedProbe:
+    def __init__(self, opened: learner.Learner, tasks: int) -> None:
+        self._learner, self._steps = opened, opened.config.algo.inner_steps
+        self._stream = evaluation.evaluation_stream(opened)._replace(tasks=tasks)
+        self.metric = METRIC_WORDS[opened.tasks.shape.metric]
+
+    def state(self, saved: Any) -> Any:
+        return evaluation.states_to_evaluate(self._learner, saved)[0]
+
+    def observe(self, state: Any) -> Iterator[Observation]:
+        for block in evaluation.blocks(self._learner, self._stream):
+            yield from self._learner.pool.map(partial(self._observe, state), block)
+
+    def scores(self, state: Any) -> np.ndarray[Any, Any]:
+        return evaluation.score(self._learner, [state], self._stream, [self._steps])[:, 0]
+
+    def _observe(self, state: Any, episodes: Episodes) -> Observation:
+        adaptation = adapting.Adaptation(self._learner.method, state, *episodes[:2])
+
+        def outer_loss(initial: Parameters) -> Tensor:
+            *_, last = adaptation.iterates(self._steps, initial)
+            outputs = adaptation.outputs(last, self._steps, episodes.query_inputs)
+            return task_losses(outputs, episodes.query_targets)
+
+        pairs = enumerate(itertools.pairwise(adaptation.iterates(self._steps)))
+        steps = [Step(*pair, partial(adaptation.support_loss, step)) for step, pair in pairs]
+        gamma = self._learner.method.inner.gamma(state.meta, adaptation.embedding)
+        return Observation(task_gradients(adaptation.initial, outer_loss), gamma, steps)
+
+
+def with_layer_scaled(state: Any, layer: str, gamma: float) -> Any:
+    """The state with one tensor of θ attenuated by hand."""
+    name = f"initial.{layer}"
+    return replace(state, meta=state.meta | {name: gamma * state.meta[name]})
+
+
+def _replay(
+    inner: InnerLoop, meta: Parameters, embedding: Tensor, losses: list[Any]
+) -> Observation:
+    """Adapt again on episodes already sampled. The last loss is on the adapted policies' own."""
+
+    def iterates(initial: Parameters | None) -> list[Parameters]:
+        start = inner.start(meta, embedding, initial)
+        return list(itertools.accumulate(losses[:-1], inner.step, initial=start))
+
+    initial = inner.initialisation(meta, len(embedding))
+    gradients = task_gradients(initial, lambda weights: losses[-1](iterates(weights)[-1]))
+    pairs = zip(itertools.pairwise(iterates(None)), losses, strict=False)
+    return Observation(
+        gradients, inner.gamma(meta, embedding), [Step(*w, loss) for w, loss in pairs]
+    )

@@ -1,0 +1,54 @@
+"""Diagnose an RL or supervised run: conflict between tasks, attenuation and the loss landscape."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from metarl_l2f.analysis.diagnose import DiagnoseSettings, diagnose, layer_table, write_diagnostics
+from metarl_l2f.analysis.probes import Probe, RlProbe, SupervisedProbe
+from metarl_l2f.cli import usage
+from metarl_l2f.cli.arguments import parse_one, pop_section
+from metarl_l2f.cli.configure import stored_run
+from metarl_l2f.cli.display import show_table
+from metarl_l2f.cli.kinds import RL, kind_of
+from metarl_l2f.rl import learner as rl
+from metarl_l2f.rl.config import Config as RlConfig
+from metarl_l2f.runs.outputs import output_folder
+from metarl_l2f.settings import Settings
+from metarl_l2f.supervised import learner as supervised
+from metarl_l2f.supervised.config import Config as SupervisedConfig
+
+
+class _Keys(Settings):
+    diagnose: DiagnoseSettings = DiagnoseSettings()
+
+
+def main(arguments: list[str]) -> int:
+    parser = usage.Parser("diagnose", __doc__)
+    parser.add_config_dir()
+    keys = usage.STORED_RUN_KEYS | dict(usage.key_entries(_Keys()))
+    keys["KEY=VALUE"] = "As in evaluation, such as eval.split=validation."
+    parser.epilog = usage.section("keys", keys)
+    flags = parser.parse_intermixed_args(arguments)
+
+    choices = parse_one(flags.words)
+    settings = pop_section(choices, _Keys).diagnose
+    kind = kind_of(choices["run"]) if "run" in choices else RL  # which then asks for the run
+    saved, config = stored_run(kind, choices, flags.config_dir)
+    with _open_probe(config, settings.tasks) as probe:
+        diagnostics = diagnose(probe, saved, settings, partial(print, flush=True))
+    folder = output_folder(saved, config, "diagnostics")
+    files = write_diagnostics(diagnostics, folder)
+    show_table(layer_table(diagnostics))
+    print(f"Wrote {', '.join(file.name for file in files)} in {folder}")
+    return 0
+
+
+@contextmanager
+def _open_probe(config: RlConfig | SupervisedConfig, tasks: int) -> Iterator[Probe]:
+    if isinstance(config, SupervisedConfig):
+        with supervised.open_learner(config) as learner:
+            yield SupervisedProbe(learner, tasks)
+    else:
+        with rl.open_learner(config) as rl_learner:
+            yield RlProbe(rl_learner, tasks)

@@ -1,0 +1,32 @@
+"""Evaluate a supervised run on held-out tasks, before and after each adaptation step."""
+
+from metarl_l2f.cli import usage
+from metarl_l2f.cli.arguments import parse_one
+from metarl_l2f.cli.configure import stored_run
+from metarl_l2f.cli.display import show_results
+from metarl_l2f.cli.kinds import SUPERVISED
+from metarl_l2f.runs.outputs import output_folder
+from metarl_l2f.supervised.config import EvalSettings
+from metarl_l2f.supervised.learner import open_learner
+from metarl_l2f.supervised.results import caption, terminal_table, write_evaluation
+
+KEYS = {
+    "task=NAME task.root=DIR": "Another set, with this run's ways, shots and image size.",
+    "task.KEY=VALUE": "Other tasks, such as task.shots=10.",
+    "model.batch_norm=inductive": "Normalise the queries by the support set's statistics.",
+}
+
+
+def main(arguments: list[str]) -> int:
+    parser = usage.Parser("eval-supervised", __doc__)
+    parser.add_config_dir()
+    keys = usage.STORED_RUN_KEYS | KEYS | dict(usage.key_entries(EvalSettings(), "eval."))
+    parser.epilog = usage.section("keys (those not given keep the run's values)", keys)
+    flags = parser.parse_intermixed_args(arguments)
+
+    saved, config = stored_run(SUPERVISED, parse_one(flags.words), flags.config_dir)
+    folder = output_folder(saved, config, "eval")
+    with open_learner(config) as learner:
+        results = write_evaluation(learner, saved, folder)
+    show_results(caption(results), terminal_table(results), folder / "scores.png")
+    return 0

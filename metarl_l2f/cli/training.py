@@ -1,0 +1,120 @@
+"""What the training commands share: their flags, sweeps, and the words around a run."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import yaml
+
+from metarl_l2f.cli import usage
+from metarl_l2f.cli.arguments import Choices, parse_one, parse_sweep
+from metarl_l2f.cli.configure import training_config
+from metarl_l2f.cli.kinds import ConfigT, Kind
+from metarl_l2f.errors import UserError, report
+from metarl_l2f.runs.config import RunConfig
+from metarl_l2f.runs.files import slug
+from metarl_l2f.runs.folder import RunFolder, new_folder
+from metarl_l2f.runs.resuming import check_request
+from metarl_l2f.runs.saved import Progress
+
+
+class Training(Protocol):
+    folder: RunFolder
+    progress: Progress
+
+
+def train_command(
+    kind: Kind[ConfigT, Any],
+    description: str,
+    arguments: list[str],
+    train: Callable[[ConfigT], None],
+) -> int:
+    parser = usage.Parser(f"train-{kind.name}", description)
+    parser.add_argument(
+        "-m", "--multirun", action="store_true", help="a run for each value, as in seed=1,2,3"
+    )
+    parser.add_argument("--cfg", "-c", choices=["job"], help="print the settings and stop")
+    parser.add_config_dir()
+    if {"-h", "--help"} & set(arguments):
+        parser.epilog = _keys_help(kind, arguments)
+    flags = parser.parse_intermixed_args(arguments)
+    if flags.multirun and not flags.cfg:
+        return _sweep(kind, train, *parse_sweep(flags.words), flags.config_dir)
+    config = training_config(kind, parse_one(flags.words), flags.config_dir)
+    if flags.cfg:
+        print(yaml.safe_dump(config.plain(), sort_keys=False, allow_unicode=True), end="")
+    else:
+        train(config)
+    return 0
+
+
+@contextmanager
+def announced(kind: Kind[Any, Any], config: RunConfig, training: Training) -> Iterator[None]:
+    """Say what starts, and afterwards how to continue or to evaluate it."""
+    folder, done = training.folder.path, training.progress.iteration
+    doing = f"Resuming from iteration {done}:" if done else "Training"
+    print(f"{doing} {config.algo.name} on {config.subject_label}, in {folder}", flush=True)
+    try:
+        yield
+    except BaseException as error:
+        again = usage.command_line(f"train-{kind.name}", f"out={folder}", "resume=true")
+        done = training.progress.iteration
+        error.add_note(f"The checkpoint of iteration {done} is saved. Continue with: {again}")
+        raise
+    if not config.eval.after_training:
+        print(f"Evaluate it: {usage.command_line(f'eval-{kind.name}', f'run={folder}')}")
+
+
+def _sweep(
+    kind: Kind[ConfigT, Any],
+    train: Callable[[ConfigT], None],
+    shared: Choices,
+    runs: list[Choices],
+    directory: Path | None,
+) -> int:
+    """Every run's settings are checked before the first starts. One failure stops no other."""
+    names = [slug("_".join(f"{key}-{value}" for key, value in run.items())) or "0" for run in runs]
+    name, count = Counter(name.lower() for name in names).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"The sweep has the run {name} {count} times. Give each value once.")
+
+    def configs_under(parent: Path | None) -> list[ConfigT]:
+        outs = [{"out": parent / name} if parent else {} for name in names]
+        pairs = zip(runs, outs, strict=True)
+        configs = [training_config(kind, shared | run | out, directory) for run, out in pairs]
+        for config in configs:
+            check_request(kind.saved, config)
+        return configs
+
+    if "out" not in shared:
+        configs_under(None)  # so that bad settings leave no folder behind
+    parent = Path(shared["out"]).expanduser() if "out" in shared else new_folder("sweep")
+    failed = []
+    for number, config in enumerate(configs_under(parent), start=1):
+        print(f"\nRun {number} of {len(runs)}")
+        try:
+            train(config)
+        except UserError as error:
+            report(f"Error: {error}", error)
+            failed.append(str(config.out))
+    if failed:
+        raise UserError(f"{len(failed)} of {len(runs)} runs failed: {', '.join(failed)}")
+    print(f"\nCompare them: {usage.command_line('compare', str(parent))}")
+    return 0
+
+
+def _keys_help(kind: Kind[Any, Any], arguments: list[str]) -> str:
+    subject = kind.config.subject
+    choices = parse_one([word for word in arguments if word.startswith(f"{subject}=")])
+    config = training_config(
+        kind, choices | ({"env.id": "ID"} if "gym" in choices.values() else {})
+    )
+    groups = [
+        usage.section(title, usage.group_entries(kind.groups, group))
+        for group, title in kind.groups.titles.items()
+    ]
+    title = f"keys, with their defaults for {subject}={config.subject_name}"
+    keys = dict(usage.key_entries(config))
+    return "".join(groups) + usage.section(f"{title} (try --help {subject}=NAME)", keys)

@@ -1,0 +1,89 @@
+"""Whether a run starts, continues or is refused."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.runs.config import RunConfig, is_among
+from metarl_l2f.runs.folder import RunFolder, new_folder
+from metarl_l2f.runs.metrics import check_loggers
+from metarl_l2f.runs.saved import Saved
+from metarl_l2f.settings import differences
+
+SavedT = TypeVar("SavedT", bound=Saved[Any])
+
+
+def check_request(kind: type[SavedT], config: RunConfig) -> None:
+    """The checks that need no environment or data."""
+    check_loggers(config.log)
+    train, checkpoint = config.train, config.eval.checkpoint
+    never_validates = not 0 < train.validate_every <= train.iterations
+    if checkpoint in ("best_validation", "ensemble") and never_validates:
+        raise UserError(
+            f"eval.checkpoint={checkpoint}, but this run never validates. Set "
+            f"train.validate_every between 1 and train.iterations ({train.iterations}), "
+            "or eval.checkpoint=last."
+        )
+    if config.out:
+        starting_point(kind, config, RunFolder(Path(config.out).expanduser()))
+    elif config.resume:
+        raise UserError("resume needs the run's folder. Add out=DIR.")
+
+
+@contextmanager
+def claimed_folder(config: RunConfig) -> Iterator[RunFolder]:
+    """The folder that `out` names, or a new one, locked for this process."""
+    path = Path(config.out or new_folder(config.subject_name, config.algo.name))
+    folder = RunFolder(path.expanduser())
+    with folder.locked():
+        yield folder
+
+
+def starting_point(kind: type[SavedT], config: RunConfig, folder: RunFolder) -> SavedT | None:
+    """The checkpoint to continue from, or None for a new run."""
+    if folder.path.is_file():
+        raise UserError(f"out={folder.path} is a file. Name a folder.")
+    if not folder.is_taken:
+        if config.resume is True:
+            raise UserError(
+                f"There is no run to resume in {folder.path}. Check the path, or use "
+                "resume=auto, which starts one."
+            )
+        return None
+    if not config.resume:
+        raise UserError(
+            f"{folder.path} already holds a run. Add resume=true to continue it, "
+            "or choose another out."
+        )
+    saved = kind.load(folder.path, "last")
+    refuse_conflicts(saved, config.plain())
+    if config.train.iterations < saved.progress.iteration:
+        raise UserError(
+            f"train.iterations={config.train.iterations}, but the run in {folder.path} has done "
+            f"{saved.progress.iteration}. Ask for at least that many."
+        )
+    return saved
+
+
+def refuse_conflicts(saved: Saved[Any], settings: Mapping[str, Any]) -> None:
+    stored = saved.config
+    conflicts = {
+        key: values
+        for key, values in differences(stored.plain(), settings).items()
+        if not is_among(key, stored.machine_keys + stored.free_on_resume)
+    }
+    # Another environment, task or method changes many keys, and its name says it all.
+    names = (f"{stored.subject}.name", "algo.name")
+    named = {key: conflicts[key] for key in names if key in conflicts}
+    if conflicts:
+        lines = [
+            f"  {key.removesuffix('.name')}={new}, but the run has {old}"
+            for key, (old, new) in (named or conflicts).items()
+        ]
+        raise UserError(
+            f"Cannot resume {saved.folder.path} with other settings:\n"
+            + "\n".join(lines)
+            + "\nLeave these out, or start a new run with another out."
+        )

@@ -1,0 +1,139 @@
+"""A run's checkpoints: what they hold, and finding one from what a user typed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+
+from torch import Tensor
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.runs.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
+from metarl_l2f.runs.config import RunConfig, is_among
+from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.settings import Natural, Settings
+
+ConfigT = TypeVar("ConfigT", bound=RunConfig)
+
+KIND_ADVICE = {
+    "env": "an RL run. Use train-rl, eval-rl, render or, from Python, load_run",
+    "task": "a supervised run. Use train-supervised, eval-supervised, predict or, from Python, "
+    "load_supervised",
+}
+CHECKPOINT_WORDS = {
+    "best_validation": "best on validation",
+    "best_training": "best in training",
+}
+
+
+class Progress(Settings):
+    iteration: Natural = 0
+    """Updates behind the saved weights."""
+    env_steps: Natural = 0
+    best_training: float | None = None
+    best_validation: float | None = None
+
+
+class _Header(Settings):
+    name: str
+    progress: Progress
+    config: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Saved(Generic[ConfigT]):
+    """Each kind of run has a subclass, which names its class of settings."""
+
+    config_class: ClassVar[type[RunConfig]]
+
+    path: Path
+    name: str
+    progress: Progress
+    config: ConfigT
+    tensors: dict[str, Tensor]
+
+    @classmethod
+    def load(cls, run: str | Path, name: str | None = None) -> Self:
+        """From a checkpoint file, or from a run folder: by default its `eval.checkpoint`."""
+        if not name and not Path(run).expanduser().is_file():
+            name = cls.load(run, "last").config.eval.checkpoint
+        path = find_checkpoint(run, name or "last")
+        header, tensors = load_checkpoint(path)
+        parsed = _Header.parse(header)
+        if (subject := subject_of(parsed.config)) != cls.config_class.subject:
+            raise UserError(f"{run} holds {KIND_ADVICE[subject]}.")
+        config = cls.config_class.parse(_without(parsed.config, cls.config_class.machine_keys))
+        return cls(path, parsed.name, parsed.progress, cast(ConfigT, config), tensors)
+
+    @property
+    def folder(self) -> RunFolder:
+        """The run's folder, or for a checkpoint that stands alone, the one it lies in."""
+        parent = self.path.parent
+        return RunFolder(parent.parent if parent.name == "checkpoints" else parent)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """Which weights a result came from."""
+        return {"name": self.name, "iteration": self.progress.iteration}
+
+
+def save(
+    folder: RunFolder, name: str, config: RunConfig, progress: Progress, tensors: dict[str, Tensor]
+) -> None:
+    """The name `snapshot` adds a file for this iteration. Any other replaces its own."""
+    settings = _without(config.plain(), config.machine_keys)
+    header = {"name": name, "progress": progress.plain(), "config": settings}
+    is_snapshot = name == "snapshot"
+    path = folder.snapshot_file(progress.iteration) if is_snapshot else folder.checkpoint_file(name)
+    save_checkpoint(path, Checkpoint(header, tensors))
+
+
+def find_checkpoint(run: str | Path, name: str = "last") -> Path:
+    path = Path(run).expanduser()
+    if path.is_file():
+        return path
+    folder = RunFolder(path)
+    if not folder.checkpoint_file(name).is_file():
+        raise UserError(_why_missing(folder, name))
+    return folder.checkpoint_file(name)
+
+
+def subject_of(settings: dict[str, Any]) -> str:
+    """Which kind of run stored these settings."""
+    return "task" if "task" in settings else "env"
+
+
+def describe_checkpoint(description: dict[str, Any]) -> str:
+    name = description["name"]
+    return f"checkpoint: {CHECKPOINT_WORDS.get(name, name)} (iteration {description['iteration']})"
+
+
+def check_shapes(found: dict[str, Tensor], expected: dict[str, Tensor], what: str) -> None:
+    for name in expected | found:
+        has, needs = (tuple(one[name].shape) if name in one else None for one in (found, expected))
+        if has != needs:
+            raise UserError(
+                f"The checkpoint does not fit this {what}: its {name} has shape {has}, and they "
+                f"need {needs}. Keep the inputs, outputs and network of training."
+            )
+
+
+def _without(settings: dict[str, Any], keys: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
+    return {
+        key: _without(value, keys, f"{prefix}{key}.") if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if not is_among(f"{prefix}{key}", keys)
+    }
+
+
+def _why_missing(folder: RunFolder, name: str) -> str:
+    if not folder.path.exists():
+        return f"{folder.path} does not exist. Give the folder that training printed."
+    if name == "last":
+        return (
+            f"{folder.path} has no checkpoints/last.safetensors. Give one run's own folder, "
+            "or the path of a checkpoint."
+        )
+    return (
+        f"{folder.path} has no {name} checkpoint: training writes it at an iteration that is "
+        "scored (for validation, each train.validate_every-th). Use eval.checkpoint=last."
+    )

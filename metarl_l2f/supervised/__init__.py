@@ -1,0 +1,1 @@
+"""Few-shot regression and classification, on the inner loop that RL uses."""

@@ -1,0 +1,159 @@
+"""Adapting to a batch of support sets.
+
+Training, evaluation, prediction, the diagnostics and the Python API all adapt through this class.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metarl_l2f.adaptation.attenuation import Parameters, gradient_means, gradient_sizes, normalised
+from metarl_l2f.adaptation.inner_loop import for_tasks, section, task_gradients
+from metarl_l2f.supervised.losses import nearest_neighbour, task_losses
+from metarl_l2f.supervised.method import Method, State
+from metarl_l2f.supervised.networks.layers import TASK_CODE
+
+# A bias before batch norm has no gradient but rounding, below this share of the largest layer's.
+NEGLIGIBLE = 1e-5
+
+
+class Adaptation:
+    """`noise` feeds DropGrad. `classes` hides the head's outputs past that many."""
+
+    def __init__(
+        self,
+        method: Method,
+        state: State,
+        inputs: Tensor,
+        targets: Tensor,
+        first_order: bool = False,
+        noise: np.random.Generator | None = None,
+        classes: int | None = None,
+    ) -> None:
+        self._method, self._network, self._state = method, method.network, state
+        self._algo, self._meta = method.config.algo, state.meta
+        self._inputs, self._targets, self._tasks = inputs, targets, inputs.shape[0]
+        self._inner = method.first_order_inner if first_order else method.inner
+        self._noise, self._classes = noise, classes
+        self._frozen_features: dict[int, Tensor] = {}
+        self.initial = self._inner.initialisation(self._meta, self._tasks)
+        """θ for each task."""
+        shared = section(self._meta, "fixed.") | section(self._meta, "warp.")
+        self._fixed = for_tasks(shared, self._tasks)
+        if method.encoder:
+            self._fixed[TASK_CODE] = method.encoder(
+                section(self._meta, "encoder."), inputs, targets
+            )
+
+    def iterates(self, steps: int, initial: Parameters | None = None) -> Iterator[Parameters]:
+        """The weights that the first step starts from, and those after each step."""
+        weights = self._inner.start(self._meta, self.embedding, initial or self.initial)
+        yield weights
+        for step in range(steps):
+            if self._algo.baseline != "nearest_neighbour":
+                weights = self.step(weights, step)
+            yield weights
+
+    def step(self, weights: Parameters, step: int) -> Parameters:
+        """The step with this number, counted from 0."""
+        is_later = step >= self._algo.inner_steps
+        factor = self._method.config.eval.later_rate_factor if is_later else 1.0
+        loss, rates = partial(self.support_loss, step), self._inner.rates(self._meta, step)
+        return self._inner.step(weights, loss, factor, rates, self._noise)
+
+    def support_loss(self, step: int, weights: Parameters) -> Tensor:
+        weights = self._fixed_at(step) | weights
+        if step in self._frozen_features:
+            features = self._frozen_features[step]
+        else:
+            features = self._network.features(weights, self._inputs)
+        if self._algo.adapted == "head":  # the body is the same at the next step
+            self._frozen_features[step] = features
+            if not self._algo.per_step_norm:
+                self._frozen_features[step + 1] = features
+        return task_losses(self._head(weights, features), self._targets)
+
+    def outputs(self, weights: Parameters, steps: int, queries: Tensor) -> Tensor:
+        """[task, query, output] for weights that have taken this many steps.
+
+        With none taken, the support's labels are unread: θ is neither attenuated nor modulated.
+        """
+        fixed = self._fixed_at(max(0, steps - 1))
+        if steps == 0:
+            fixed = {name: value for name, value in fixed.items() if name != TASK_CODE}
+            weights = self.initial if self._inner.reads_gradients else weights
+        weights = fixed | weights
+        if steps and self._algo.baseline == "nearest_neighbour":
+            support, query = self._joint_features(weights, queries)
+            ways = self._classes or self._method.shape.outputs
+            return nearest_neighbour(support, self._targets, query, ways)
+        if self._method.config.model.batch_norm == "inductive":
+            return self._head(weights, self._joint_features(weights, queries)[1])
+        return self._head(weights, self._network.features(weights, queries))
+
+    def initial_features(self, queries: Tensor) -> Tensor:
+        """[task, support + query, feature] under θ, for training a baseline."""
+        return torch.cat(self._joint_features(self._fixed_at(0) | self.initial, queries), dim=1)
+
+    @property
+    def gamma(self) -> Tensor:
+        """[task, layer] attenuation, which is 1 for a method without any."""
+        gamma = self._inner.gamma(self._meta, self.embedding)
+        return torch.ones_like(self.embedding) if gamma is None else gamma
+
+    @cached_property
+    def embedding(self) -> Tensor:
+        """[task, feature], as the attenuator reads it."""
+        if self._inner.reads_gradients and self._algo.normalise_embedding:
+            return normalised(self.raw_embedding, self._state.embedding_mean_square)
+        return self.raw_embedding
+
+    @cached_property
+    def raw_embedding(self) -> Tensor:
+        if not self._inner.reads_gradients:
+            # Only its shape counts.
+            return self._state.embedding_mean_square.expand(self._tasks, -1)
+        if self._method.prototypical:
+            # Detached: the prototypical network learns from its own loss alone.
+            return self.prototype_features(self._inputs).mean(1).detach()
+        is_live = self._algo.differentiate_embedding and not self._inner.settings.first_order
+        gradients = task_gradients(self.initial, partial(self.support_loss, 0), is_live)
+        # The mean gradient of a softmax head is zero, so all that shows of it is rounding.
+        is_softmax = [
+            self._method.shape.is_classification and self._network.specs[name].role == "head"
+            for name in gradients
+        ]
+        if all(is_softmax):
+            return gradient_sizes(gradients)
+        means = gradient_means(gradients)
+        if self._method.config.model.batch_norm != "none":
+            sizes = gradient_sizes(gradients)
+            means = means * (sizes > NEGLIGIBLE * sizes.amax(1, keepdim=True))
+        return means * means.new_tensor(is_softmax).logical_not() if any(is_softmax) else means
+
+    def prototype_features(self, inputs: Tensor) -> Tensor:
+        assert self._method.prototypical
+        weights = for_tasks(section(self._meta, "prototypes."), self._tasks)
+        return self._method.prototypical.features(weights, inputs)
+
+    def _joint_features(self, weights: Parameters, queries: Tensor) -> tuple[Tensor, Tensor]:
+        """Of the support and the queries in one batch, normalised as the model's settings say."""
+        shots = self._inputs.shape[1]
+        reference = shots if self._method.config.model.batch_norm == "inductive" else None
+        features = self._network.features(weights, torch.cat([self._inputs, queries], 1), reference)
+        return features[:, :shots], features[:, shots:]
+
+    def _head(self, weights: Parameters, features: Tensor) -> Tensor:
+        outputs = self._network.head(weights, features)
+        return outputs[..., : self._classes] if self._classes else outputs
+
+    def _fixed_at(self, step: int) -> Parameters:
+        """Steps past those of training repeat the last one's batch norm."""
+        if not self._algo.per_step_norm:
+            return self._fixed
+        step = min(step, self._algo.inner_steps - 1)
+        own = {name: by_step[step] for name, by_step in section(self._meta, "per_step.").items()}
+        return self._fixed | for_tasks(own, self._tasks)

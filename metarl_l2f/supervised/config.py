@@ -1,0 +1,134 @@
+"""The settings of a supervised run. configs/supervised/ holds what differs from these defaults."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from metarl_l2f.adaptation.config import InnerLoopSettings
+from metarl_l2f.runs.config import HeldOutTasks, RunConfig
+from metarl_l2f.settings import Count, Natural, NonNegative, Positive, Seed, Settings
+from metarl_l2f.streams import Split
+from metarl_l2f.supervised.networks.config import ModelSettings
+from metarl_l2f.supervised.tasks.config import Examples, SinusoidSettings, TaskSettings
+
+Steps = Annotated[Natural, Field(le=1000)]
+
+
+class AlgoSettings(InnerLoopSettings):
+    method_keys = (
+        *InnerLoopSettings.method_keys,
+        *("embedding", "adapted", "modulation", "warp", "per_step_norm", "baseline"),
+    )
+
+    inner_steps: Annotated[Steps, Field(ge=1)] = 1
+    """Gradient steps of adaptation during training."""
+    embedding: Literal["gradients", "prototypes"] = "gradients"
+    """What L2F reads: each layer's mean gradient, or the mean of a prototypical network's."""
+    differentiate_embedding: bool = False
+    """Let the outer gradient flow through L2F's gradient means."""
+    adapted: Literal["all", "head"] = "all"
+    """The layers that the inner loop changes; `head` is ANIL."""
+    modulation: bool = False
+    """Scale and shift hidden activations by an encoding of the support set (MMAML)."""
+    warp: bool = False
+    """Add warp layers, which are fixed during adaptation and have their own objective."""
+    per_step_norm: bool = False
+    """Give batch norm its own scale and shift at each inner step (MAML++)."""
+    multi_step_iterations: Natural = 0
+    """Iterations over which the outer loss moves from all inner steps to the last (MAML++)."""
+    first_order_iterations: Natural = 0
+    """Iterations at the start that are first-order."""
+    baseline: Literal["none", "fine_tune", "nearest_neighbour"] = "none"
+    """Train one network on all tasks without adapting, and use it in this way at test."""
+
+    @model_validator(mode="after")
+    def _pieces_fit(self) -> Self:
+        if self.embedding == "prototypes" and self.attenuation != "task":
+            raise ValueError("algo.embedding=prototypes needs algo.attenuation=task.")
+        is_learned = self.attenuation != "none" or self.learned_rates != "none"
+        if self.baseline != "none" and (is_learned or self.modulation or self.warp):
+            raise ValueError(
+                f"algo.baseline={self.baseline} never adapts in training, so it cannot learn "
+                "attenuation, rates, modulation or warp. Leave those out."
+            )
+        return self
+
+
+class TrainSettings(Settings):
+    iterations: Count = 1000
+    """Meta-iterations."""
+    tasks: HeldOutTasks = 25
+    """Tasks in an iteration."""
+    rate: Positive = 1e-3
+    """Adam's rate."""
+    decay_iterations: Natural = 0
+    """Iterations over which that rate falls to a hundredth, by a cosine; 0 keeps it constant."""
+    clip_value: Positive | None = None
+    """Limit on each entry of the outer gradient."""
+    clip_norm: Positive | None = None
+    """Limit on the outer gradient's length."""
+    validate_every: Natural = 500
+    """Iterations between scores on validation tasks; 0 for none."""
+    validation_tasks: HeldOutTasks = 200
+    """Tasks behind each of those scores."""
+    ensemble: Annotated[Count, Field(le=100)] = 1
+    """How many of the best weights on validation to keep for eval.checkpoint=ensemble."""
+
+
+class EvalSettings(Settings):
+    steps: Steps = 5
+    """Adaptation steps."""
+    tasks: HeldOutTasks = 600
+    """Held-out tasks."""
+    queries: Examples | None = None
+    """Scored examples of each class or function; by default as in training."""
+    later_rate_factor: NonNegative = 1.0
+    """Factor on the inner rate for steps past those taken in training."""
+    seed: Seed = 0
+    """Chooses the held-out tasks, whatever the run's seed."""
+    split: Split = "test"
+    """The stream of tasks. Tune on `validation`."""
+    checkpoint: Literal["last", "best_validation", "ensemble"] = "last"
+    """Which of the run's checkpoints to evaluate."""
+    after_training: bool = True
+    """Evaluate when training ends."""
+
+
+class Config(RunConfig):
+    subject = "task"
+    machine_keys = (*RunConfig.machine_keys, "task.download", "task.cache")
+    free_on_resume = (*RunConfig.free_on_resume, "task.root")
+    free_after_training = ("task", "eval", "algo.inner_rate", "model.batch_norm")
+
+    task: TaskSettings = SinusoidSettings()
+    algo: AlgoSettings = AlgoSettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+    eval: EvalSettings = EvalSettings()
+
+    @property
+    def eval_queries(self) -> int:
+        return self.eval.queries or self.task.query_count
+
+    def kept_with(self, subject_name: str | None) -> dict[str, Any]:
+        """All of its own task's. On another of the same family, the shape of its episodes."""
+        task = self.task
+        if subject_name == task.name:
+            return task.plain()
+        is_same_family = subject_name in get_args(type(task).model_fields["name"].annotation)
+        return task.model_dump(include=set(task.kept_on_other_tasks)) if is_same_family else {}
+
+    @model_validator(mode="after")
+    def _sections_fit(self) -> Self:
+        if self.eval.checkpoint == "ensemble" and self.train.ensemble < 2:
+            raise ValueError(
+                "eval.checkpoint=ensemble needs a run trained with train.ensemble=2 or more."
+            )
+        algo = self.algo
+        needs_layers = algo.modulation or algo.warp or algo.embedding == "prototypes"
+        if self.model.backbone == "custom" and (needs_layers or algo.baseline != "none"):
+            raise ValueError(
+                f"algo={algo.name} works inside the network, so it needs a built-in backbone. "
+                "With your own model use maml, fomaml, l2f, mamlpp, meta_sgd or anil."
+            )
+        return self

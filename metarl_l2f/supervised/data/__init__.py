@@ -1,0 +1,1 @@
+"""Image sets: from the files that users hold to a memory-mapped array of pixels."""

@@ -1,0 +1,132 @@
+"""From `task.*` to an image set: finding its files and recognising their layout."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.streams import Split
+from metarl_l2f.supervised.data import arrays, folders, splits
+from metarl_l2f.supervised.data.cache import ImageSet, cached
+from metarl_l2f.supervised.data.classes import ImageClass, Picture
+from metarl_l2f.supervised.data.downloading import download, how_to_fetch
+from metarl_l2f.supervised.data.files import is_archive, is_image, unpack, visible_files
+from metarl_l2f.supervised.data.published import PUBLISHED, Published
+from metarl_l2f.supervised.tasks.config import ImageSettings
+
+TABLE_SUFFIXES = arrays.ARRAY_SUFFIXES + splits.LIST_SUFFIXES
+
+
+def load_images(settings: ImageSettings) -> ImageSet:
+    published = PUBLISHED.get(settings.name)
+    if settings.download and not published:
+        raise UserError(f"task={settings.name} has nothing to download. Leave task.download out.")
+    if settings.download and published and settings.root:
+        download(published.downloads, Path(settings.root))
+    if not (settings.root and Path(settings.root).exists()):
+        raise _not_found(settings)
+
+    files = [file for place in _places(Path(settings.root), published) for file in _sources(place)]
+    lists = {}
+    if settings.splits and not (lists := splits.split_lists(visible_files(Path(settings.splits)))):
+        raise UserError(
+            f"task.splits={settings.splits} has no train, val or test file, as .txt or .csv."
+        )
+    return cached(settings, [*files, *lists.values()], partial(_read, settings, files, lists))
+
+
+def published_size(name: str) -> int | None:
+    return PUBLISHED[name].images if name in PUBLISHED else None
+
+
+def _places(root: Path, published: Published | None) -> list[Path]:
+    """A root may hold several sets. Then only the folders named after this one are read."""
+    named = [one for one in root.glob("*") if one.is_dir() and _is_named(one, published)]
+    return sorted(named) or [root]
+
+
+def _sources(place: Path) -> list[Path]:
+    return [
+        file
+        for file in visible_files(place)
+        if is_image(file)
+        or is_archive(file)
+        or file.suffix.lower() in TABLE_SUFFIXES
+        or file.name in arrays.CIFAR_PICKLES
+    ]
+
+
+def _read(
+    settings: ImageSettings, files: list[Path], lists: dict[Split, Path], scratch: Path
+) -> Iterator[ImageClass]:
+    """Archives are unpacked only if the loose files hold no set."""
+    published, is_empty = PUBLISHED.get(settings.name), True
+    for one in splits.disjoint(_classes(published, files, lists)):
+        is_empty = False
+        yield one
+    if is_empty and (archives := [file for file in files if is_archive(file)]):
+        for archive in [one for one in archives if _is_named(one, published)] or archives:
+            unpack(archive, scratch)
+        loose = [file for file in files if splits.is_split_list(file)]
+        unpacked = [file for file in _sources(scratch) if not is_archive(file)]
+        yield from _read(settings, loose + unpacked, lists, scratch)
+    elif is_empty:
+        raise _not_found(settings)
+
+
+def _classes(
+    published: Published | None, files: Sequence[Path], lists: dict[Split, Path]
+) -> Iterable[ImageClass]:
+    """The classes with their splits. `lists` are the user's choice, and overrule the set's own."""
+    images = [file for file in files if is_image(file)]
+    others = [file for file in files if not is_image(file)]
+    if by_split := arrays.split_array_files(others):
+        read = arrays.read_split_arrays(by_split)
+        return splits.by_lists(read, lists) if lists else read
+
+    if published and published.place:
+        classes = _placed(arrays.read_cifar(others) or folders.leaf_folders(images), published)
+    else:
+        found = arrays.read_cifar(others) or folders.class_folders(images)
+        if not (classes := folders.split_folders(found)):
+            lists = lists or splits.split_lists(others)
+            # One folder of images is no set, unless tables label them.
+            classes = splits.by_fixed_rule(found) if lists or len(found) > 1 else []
+    if not (classes and lists):
+        return classes
+    if any(map(folders.is_label_table, lists.values())):
+        return folders.label_tables(images, lists)
+    return splits.by_lists(classes, lists)
+
+
+def _placed(classes: Iterable[ImageClass], published: Published) -> list[ImageClass]:
+    """Under the set's own split. A second copy of a class, as libraries make, is passed over."""
+    assert published.place
+    largest: dict[tuple[str, Split], Sequence[Picture]] = {}
+    for one in classes:
+        if place := published.place(one.name):
+            largest[place] = max(largest.get(place, ()), one.pictures, key=len)
+    if all(split == "train" for _, split in largest):
+        return []  # nothing that marks them as this set's
+    return [ImageClass(name, largest[name, split], split) for name, split in sorted(largest)]
+
+
+def _is_named(path: Path, published: Published | None) -> bool:
+    if published is None:
+        return False
+    is_download = path.name in (one.file for one in published.downloads)
+    return is_download or bool(re.match(published.pattern, path.name, re.IGNORECASE))
+
+
+def _not_found(settings: ImageSettings) -> UserError:
+    if settings.root is None:
+        problem = f"task={settings.name} needs its images. Add task.root=DIR."
+    elif Path(settings.root).exists():
+        problem = f"task.root={settings.root} holds no set that task={settings.name} can read."
+    else:
+        problem = f"task.root={settings.root} does not exist."
+    if published := PUBLISHED.get(settings.name):
+        fetch = how_to_fetch(published.downloads, settings.root or "DIR")
+        return UserError(f"{problem} With task.download=true the set is fetched there.\n{fetch}")
+    return UserError(f"{problem} Give a folder that has a folder of images for each class.")

@@ -1,0 +1,95 @@
+"""Scores before and after each adaptation step, on held-out tasks."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from metarl_l2f.streams import Split, generator
+from metarl_l2f.supervised.adapting import Adaptation
+from metarl_l2f.supervised.learner import Learner
+from metarl_l2f.supervised.losses import task_scores
+from metarl_l2f.supervised.memory import check_evaluation_fits
+from metarl_l2f.supervised.method import Method, State
+from metarl_l2f.supervised.saved import Saved
+from metarl_l2f.supervised.tasks.episodes import Episodes
+
+# A GPU takes this many times a CPU thread's tasks at once.
+GPU_CHUNKS = 16
+
+
+class Stream(NamedTuple):
+    """Held-out tasks. Each has its own random numbers, so fewer are the start of more."""
+
+    seed: int
+    split: Split
+    tasks: int
+    queries: int
+
+
+def evaluation_stream(learner: Learner) -> Stream:
+    settings = learner.config.eval
+    return Stream(settings.seed, settings.split, settings.tasks, learner.config.eval_queries)
+
+
+def validation_stream(learner: Learner) -> Stream:
+    """The same tasks every time and in every run."""
+    config = learner.config
+    return Stream(0, "validation", config.train.validation_tasks, config.task.query_count)
+
+
+def states_to_evaluate(learner: Learner, saved: Saved) -> list[State]:
+    """A checkpoint's weights on the learner's device: several, if it is an ensemble."""
+    check_evaluation_fits(learner)
+    fresh = learner.method.initial_state(learner.pool.device)
+    return [fresh.restored(member.tensors) for member in saved.members()]
+
+
+def score(
+    learner: Learner, states: Sequence[State], stream: Stream, steps: Sequence[int]
+) -> NDArray[np.float64]:
+    """[task, step] scores after these rising numbers of steps."""
+
+    def score_chunk(episodes: Episodes) -> Tensor:
+        outputs = mean_outputs(learner.method, states, episodes, steps)
+        return torch.stack([task_scores(one, episodes.query_targets) for one in outputs], dim=1)
+
+    scores = [learner.pool.map(score_chunk, block) for block in blocks(learner, stream)]
+    return torch.cat([chunk for block in scores for chunk in block]).cpu().double().numpy()
+
+
+def mean_outputs(
+    method: Method, states: Sequence[State], episodes: Episodes, steps: Sequence[int]
+) -> Tensor:
+    """[step, task, query, output] values or logits, averaged over an ensemble's members."""
+
+    def outputs(state: State) -> Iterator[Tensor]:
+        adaptation = Adaptation(method, state, *episodes[:2])
+        for taken, weights in enumerate(adaptation.iterates(steps[-1])):
+            if taken in steps:
+                yield adaptation.outputs(weights, taken, episodes.query_inputs)
+
+    return torch.stack([torch.stack(list(outputs(state))) for state in states]).mean(0)
+
+
+def blocks(learner: Learner, stream: Stream) -> Iterator[list[Episodes]]:
+    """A chunk for each thread at a time, so that memory does not grow with the number of tasks."""
+    tasks, pool = learner.tasks, learner.pool
+    tasks.check(stream.split, stream.queries)
+    size = learner.chunk_size(sum(tasks.sizes(stream.queries)))
+    size *= 1 if pool.device.type == "cpu" else GPU_CHUNKS
+
+    def chunk(first: int) -> Episodes:
+        numbers = range(first, min(first + size, stream.tasks))
+        # Training's places are shorter, so eval.split=train repeats none of its batches.
+        rngs = (generator(stream.seed, stream.split, 0, 0, number) for number in numbers)
+        drawn = [tasks.sample(stream.split, rng, 1, stream.queries) for rng in rngs]
+        return Episodes.join(drawn).to(pool.device)
+
+    firsts = range(0, stream.tasks, size)
+    at_once = pool.threads if pool.device.type == "cpu" else 1
+    for start in range(0, len(firsts), at_once):
+        yield [chunk(first) for first in firsts[start : start + at_once]]

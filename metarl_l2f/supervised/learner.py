@@ -1,0 +1,65 @@
+"""The parts of a run, opened together: tasks, method and device."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from torch import nn
+
+from metarl_l2f.errors import UserError
+from metarl_l2f.machine import choose_device, one_torch_thread, reuse_freed_memory, usable_threads
+from metarl_l2f.pool import TaskPool
+from metarl_l2f.supervised.config import Config
+from metarl_l2f.supervised.method import Method
+from metarl_l2f.supervised.tasks.config import ImageSettings, SinusoidSettings
+from metarl_l2f.supervised.tasks.custom import SampledTasks, Sampler
+from metarl_l2f.supervised.tasks.episodes import Tasks
+from metarl_l2f.supervised.tasks.images import ImageTasks
+from metarl_l2f.supervised.tasks.sinusoid import Sinusoids
+
+# A CPU thread takes as many tasks as have about this many weights and activations.
+CHUNK_VALUES = 2_500_000
+
+
+class Custom(NamedTuple):
+    """What a user brings from Python."""
+
+    model: nn.Module | None = None
+    sampler: Sampler | None = None
+
+
+BUILT_IN = Custom()
+
+
+class Learner(NamedTuple):
+    config: Config
+    tasks: Tasks
+    method: Method
+    pool: TaskPool
+
+    def chunk_size(self, examples: int) -> int:
+        """Tasks with this many examples that a CPU thread takes at once."""
+        method = self.method
+        return max(1, CHUNK_VALUES // (method.weight_count + examples * method.network.activations))
+
+
+@contextmanager
+def open_learner(config: Config, custom: Custom = BUILT_IN) -> Iterator[Learner]:
+    device = choose_device(config.device)
+    reuse_freed_memory()
+    with one_torch_thread(), closing(TaskPool(device, usable_threads(config.workers))) as pool:
+        tasks = _choose_tasks(config, custom.sampler)
+        yield Learner(config, tasks, Method(config, tasks.shape, custom.model), pool)
+
+
+def _choose_tasks(config: Config, sampler: Sampler | None) -> Tasks:
+    if isinstance(config.task, SinusoidSettings):
+        return Sinusoids(config.task)
+    if isinstance(config.task, ImageSettings):
+        return ImageTasks(config.task)
+    if sampler is None:
+        raise UserError(
+            "task=custom is a sampler given in Python. Pass it as sampler= to "
+            "metarl_l2f.train_supervised or metarl_l2f.load_supervised."
+        )
+    return SampledTasks(sampler)

@@ -1,0 +1,47 @@
+"""Refusing a batch that cannot fit, before any of it is allocated."""
+
+import math
+
+from metarl_l2f.machine import check_memory
+from metarl_l2f.supervised.learner import Learner
+
+FLOAT_BYTES = 4
+# Roughly the copies alive at the peak: of a batch's inputs, of an activation in the graph of an
+# inner step and of a plain pass, of a task's weights for each step, and of the meta-parameters.
+INPUT_COPIES = 3
+STEP_COPIES, PASS_COPIES = 7, 3
+WEIGHT_COPIES, META_COPIES = 3, 12
+
+
+def check_training_fits(learner: Learner) -> None:
+    config = learner.config
+    sizes = learner.tasks.sizes(config.task.query_count)
+    keys = "train.tasks, task.shots, task.queries, algo.inner_steps or the model's size"
+    _check_fits(learner, config.train.tasks, *sizes, config.algo.inner_steps, keys)
+
+
+def check_evaluation_fits(learner: Learner) -> None:
+    """Evaluation takes its tasks in blocks and keeps no graph, so one step of one has to fit."""
+    sizes = learner.tasks.sizes(learner.config.eval_queries)
+    _check_fits(learner, 1, *sizes, 1, "task.shots or eval.queries")
+
+
+def check_prediction_fits(learner: Learner, support: int, query: int) -> None:
+    _check_fits(learner, 1, support, query, 1, "the number of pictures in the largest class")
+
+
+def _check_fits(
+    learner: Learner, tasks: int, support: int, query: int, steps: int, keys: str
+) -> None:
+    method, pool, algo = learner.method, learner.pool, learner.config.algo
+    inputs = tasks * (support + query) * math.prod(method.shape.inputs) * INPUT_COPIES
+
+    query_passes = steps if algo.multi_step_iterations or algo.warp else 1
+    passes = support * steps * STEP_COPIES + query * query_passes * PASS_COPIES
+    one_task = passes * method.network.activations + method.weight_count * steps * WEIGHT_COPIES
+    chunk = learner.chunk_size(support + query) if pool.device.type == "cpu" else tasks
+    at_once = min(tasks, chunk * pool.threads)
+    gradients = math.ceil(tasks / chunk) + META_COPIES
+    update = at_once * one_task * (2 if algo.warp else 1) + gradients * method.weight_count
+    what = f"A batch of {tasks} × ({support} + {query}) examples"
+    check_memory(pool.device, FLOAT_BYTES * inputs, FLOAT_BYTES * update, what, keys)

@@ -1,0 +1,1 @@
+"""Networks as functions of weights that have a task axis."""

@@ -1,0 +1,36 @@
+"""Adapting once to a user's examples, and then answering any number of queries."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from metarl_l2f.supervised.adapting import Adaptation
+from metarl_l2f.supervised.learner import Learner
+from metarl_l2f.supervised.method import State
+
+
+class Predictor:
+    """Inputs and targets are those of a batch of one task. It takes `eval.steps` steps."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        states: Sequence[State],
+        inputs: Tensor,
+        targets: Tensor,
+        classes: int | None = None,
+    ) -> None:
+        self._device, self._steps = learner.pool.device, learner.config.eval.steps
+        support = inputs.to(self._device), targets.to(self._device)
+        self._adapted = []
+        for state in states:
+            adaptation = Adaptation(learner.method, state, *support, classes=classes)
+            self._adapted.append((adaptation, deque(adaptation.iterates(self._steps), 1).pop()))
+
+    def __call__(self, queries: Tensor) -> Tensor:
+        """[query, output] values or logits on the CPU, averaged over an ensemble's members."""
+        queries = queries.to(self._device)
+        outputs = [one.outputs(weights, self._steps, queries) for one, weights in self._adapted]
+        return torch.cat(outputs).mean(0).cpu()

@@ -1,0 +1,144 @@
+"""An evaluation as users read it: scores.json, scores.csv, scores.png, fits.png and a table."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metarl_l2f.reporting.intervals import Estimate, estimate
+from metarl_l2f.reporting.plots import Curve, Fit, fits_figure, save_figure, steps_figure
+from metarl_l2f.reporting.tables import Table
+from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.saved import describe_checkpoint
+from metarl_l2f.supervised.config import Config
+from metarl_l2f.supervised.evaluation import (
+    blocks,
+    evaluation_stream,
+    mean_outputs,
+    score,
+    states_to_evaluate,
+)
+from metarl_l2f.supervised.learner import Learner
+from metarl_l2f.supervised.method import State
+from metarl_l2f.supervised.saved import Saved
+
+Results = dict[str, Any]
+
+METRIC_WORDS = {"mse": "mean squared error", "accuracy": "accuracy"}
+# Where the data lies on one machine says nothing about what was measured.
+LOCATIONS = {"root", "download", "splits", "cache"}
+FITTED_TASKS, FITTED_POINTS = 4, 300
+
+
+def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> Results:
+    """The content of scores.json for a checkpoint's states, under the learner's settings."""
+    config, shape = learner.config, learner.tasks.shape
+    scores = score(learner, states, evaluation_stream(learner), range(config.eval.steps + 1))
+    # Past a step at which some task diverges, there is no mean to report.
+    finite = int(np.isfinite(scores).all(0).cumprod().sum())
+    limits = (0, 1 if shape.is_classification else np.inf)
+    return {
+        "algo": config.algo.name,
+        "task": config.task.label,
+        "trained_on": saved.config.task.label,
+        "seed": config.seed,
+        "metric": shape.metric,
+        "batch_norm": config.model.batch_norm,
+        "ensemble": len(states) > 1,
+        "checkpoint": saved.description | {"members": [one.iteration for one in saved.members()]},
+        "distribution": "training" if config.eval.split == "train" else "held out",
+        "protocol": protocol(config) | {"data": learner.tasks.provenance()},
+        "inner_rate": config.algo.inner_rate,
+        "diverged_at": finite if finite <= config.eval.steps else None,
+        "steps": [
+            {"step": step, **estimate(scores[:, step]).within(*limits).plain()}
+            for step in range(finite)
+        ],
+        "tasks": [{"scores": row} for row in scores[:, :finite].tolist()],
+    }
+
+
+def protocol(config: Config) -> dict[str, Any]:
+    """The settings that two scores must share to be compared."""
+    chosen = config.eval.model_dump(include={"tasks", "seed", "split"})
+    return {
+        "task": config.task.model_dump(mode="json", exclude=LOCATIONS | {"queries"}),
+        "eval": chosen | {"queries": config.eval_queries},
+        "model": {"batch_norm": config.model.batch_norm},
+    }
+
+
+def write_evaluation(learner: Learner, saved: Saved, folder: Path) -> Results:
+    states = states_to_evaluate(learner, saved)
+    results = evaluate_saved(learner, saved, states)
+    write_atomically(folder / "scores.json", json.dumps(results, indent=1) + "\n")
+    write_atomically(folder / "scores.csv", _flat_table(results).csv())
+    values = [Estimate.read(step) for step in results["steps"]]
+    panel = {caption(results): [Curve(results["algo"], range(len(values)), values)]}
+    save_figure(steps_figure(panel, METRIC_WORDS[results["metric"]]), folder / "scores.png")
+    if learner.tasks.shape == ((1,), 1, False) and values:
+        fits = _fits(learner, states, len(values) - 1)
+        save_figure(fits_figure(caption(results), fits), folder / "fits.png")
+    return results
+
+
+def caption(results: Results) -> str:
+    split, data = results["protocol"]["eval"]["split"], results["protocol"]["data"]
+    task = results["task"]
+    if results["trained_on"] != task:
+        task += f" (trained on {results['trained_on']})"
+    members = len(results["checkpoint"]["members"])
+    lines = [
+        f"{results['algo']} on {task}, {len(results['tasks'])} {split} tasks",
+        f"{describe_checkpoint(results['checkpoint'])}; "
+        f"{f'ensemble of {members}' if results['ensemble'] else 'no ensemble'}; "
+        f"batch norm: {results['batch_norm']}",
+    ]
+    if warning := partial_set_warning(data):
+        lines.append(warning)
+    if results["diverged_at"] is not None:
+        lines.append(
+            f"diverged at step {results['diverged_at']}: lower eval.later_rate_factor or eval.steps"
+        )
+    return "\n".join(lines)
+
+
+def partial_set_warning(data: dict[str, Any]) -> str | None:
+    images, published = data.get("images"), data.get("published_images")
+    if published in (None, images):
+        return None
+    return f"{images:,} of the set's {published:,} images: not comparable with published figures"
+
+
+def terminal_table(results: Results) -> Table:
+    column = f"{METRIC_WORDS[results['metric']]}, 95% interval"
+    return Table(
+        [
+            {"algo": results["algo"], "step": step["step"], column: Estimate.read(step)}
+            for step in results["steps"]
+        ]
+    )
+
+
+def _flat_table(results: Results) -> Table:
+    shared = {key: results[key] for key in ("metric", "algo", "task", "batch_norm", "ensemble")}
+    shared["checkpoint"] = results["checkpoint"]["name"]
+    return Table(
+        [{"step": one["step"]} | Estimate.read(one).columns() | shared for one in results["steps"]]
+    )
+
+
+def _fits(learner: Learner, states: Sequence[State], last: int) -> list[Fit]:
+    """The first tasks of the evaluation, with enough queries to draw them as curves."""
+    stream = evaluation_stream(learner)._replace(tasks=FITTED_TASKS, queries=FITTED_POINTS)
+    steps, fits = sorted({0, min(1, last), last}), []
+    for episodes in (chunk for block in blocks(learner, stream) for chunk in block):
+        outputs = mean_outputs(learner.method, states, episodes, steps).cpu().numpy()[..., 0]
+        for task in range(episodes.tasks):
+            known_x, known_y, x, y = (field[task, :, 0].cpu().numpy() for field in episodes[:4])
+            order = x.argsort()
+            curves = {f"step {step}": outputs[i, task, order] for i, step in enumerate(steps)}
+            fits.append(Fit(x[order], y[order], (known_x, known_y), curves))
+    return fits

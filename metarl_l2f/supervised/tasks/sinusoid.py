@@ -1,0 +1,32 @@
+"""Few-shot regression of A sin(ωx + φ), for x in [−5, 5]."""
+
+import numpy as np
+
+from metarl_l2f.streams import Split
+from metarl_l2f.supervised.tasks.config import SinusoidSettings
+from metarl_l2f.supervised.tasks.episodes import Episodes, Shape, Tasks
+
+X_LIMIT = 5.0
+
+
+class Sinusoids(Tasks):
+    shape = Shape((1,), 1, is_classification=False)
+
+    def __init__(self, settings: SinusoidSettings) -> None:
+        self._settings = settings
+
+    def sample(self, split: Split, rng: np.random.Generator, tasks: int, queries: int) -> Episodes:
+        settings = self._settings
+        waves = (settings.test_waves if split == "test" else None) or settings.waves
+        amplitude, frequency, phase = (
+            rng.uniform(*limits, (tasks, 1, 1))
+            for limits in (waves.amplitude, waves.frequency, waves.phase)
+        )
+        arrays = []
+        for count in self.sizes(queries):
+            x = rng.uniform(-X_LIMIT, X_LIMIT, (tasks, count, 1))
+            arrays += [x, amplitude * np.sin(frequency * x + phase)]
+        return Episodes.of_arrays(*(array.astype(np.float32) for array in arrays))
+
+    def sizes(self, queries: int) -> tuple[int, int]:
+        return self._settings.shots, queries

@@ -1,0 +1,134 @@
+"""The training loop: iterate, validate, log and save."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from metarl_l2f.adaptation.attenuation import gamma_statistics
+from metarl_l2f.adaptation.inner_loop import prefixed, section
+from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.metrics import Row, open_metrics
+from metarl_l2f.runs.resuming import check_request, claimed_folder, starting_point
+from metarl_l2f.runs.saved import Progress, save
+from metarl_l2f.supervised.adapting import Adaptation
+from metarl_l2f.supervised.config import Config
+from metarl_l2f.supervised.evaluation import blocks, score, validation_stream
+from metarl_l2f.supervised.iteration import first_state, meta_iteration
+from metarl_l2f.supervised.learner import BUILT_IN, Custom, Learner, open_learner
+from metarl_l2f.supervised.memory import check_evaluation_fits, check_training_fits
+from metarl_l2f.supervised.method import State
+from metarl_l2f.supervised.optimiser import Adam
+from metarl_l2f.supervised.results import Results, write_evaluation
+from metarl_l2f.supervised.saved import Member, Saved, ensemble_tensors, with_candidate
+
+# An iteration can be far quicker than a save, so saves are at least this many seconds apart,
+# and at least this many times their own duration.
+SAVE_SECONDS, SAVE_SPACING = 2.0, 50
+GAMMA_TASKS = 20
+
+
+class Training:
+    """A run in a folder that this process has locked."""
+
+    def __init__(self, learner: Learner, folder: RunFolder, state: State) -> None:
+        self._learner, self._config, self.folder = learner, learner.config, folder
+        saved = starting_point(Saved, self._config, folder)
+        self._state, self._adam, self.progress = state, Adam.fresh(state.meta), Progress()
+        if saved:
+            moments = section(saved.tensors, "adam.")
+            self._adam = Adam(**{name: m.to(learner.pool.device) for name, m in moments.items()})
+            self._state, self.progress = state.restored(saved.tensors), saved.progress
+        # The checkpoint comes first, so a folder with any other file in it can be resumed.
+        self._save("last", self.progress, self._resumable())
+        if not saved and self._config.keeps_snapshot(0):
+            self._save("snapshot", self.progress, state.tensors())
+        self._settings = self._config.plain() | {"out": str(folder.path)}
+        folder.record_start(self._settings, self.progress.iteration)
+
+    def run(self, callback: Callable[[list[Row]], object]) -> None:
+        """`callback` gets the rows since its last call, once they are saved."""
+        done, config, train = self.progress.iteration, self._config, self._config.train
+        rows, due = [], time.monotonic() + SAVE_SECONDS
+        with open_metrics(self.folder, done, config.log, self._settings) as log:
+            for iteration in range(done + 1, train.iterations + 1):
+                self._state, self._adam, row = meta_iteration(
+                    self._learner, self._state, self._adam, iteration
+                )
+                validates = train.validate_every and iteration % train.validate_every == 0
+                rows.append(row | self._validate() if validates else row)
+                is_kept = validates or config.keeps_snapshot(iteration)
+                if is_kept or iteration == train.iterations or time.monotonic() > due:
+                    start = time.monotonic()
+                    log(rows)
+                    self._advance(rows[-1])
+                    pause = max(SAVE_SECONDS, SAVE_SPACING * (time.monotonic() - start))
+                    callback(rows)
+                    rows, due = [], time.monotonic() + pause
+
+    def evaluate(self) -> Results:
+        saved = Saved.load(self.folder.path, self._config.eval.checkpoint)
+        return write_evaluation(self._learner, saved, self.folder.path / "eval")
+
+    def _validate(self) -> Row:
+        start, learner, state = time.perf_counter(), self._learner, self._state
+        stream, inner = validation_stream(learner), learner.method.inner
+        mean = float(score(learner, [state], stream, [inner.settings.inner_steps]).mean())
+        row = {f"{learner.tasks.shape.metric}_validation": mean} if math.isfinite(mean) else {}
+        if inner.settings.attenuation != "none":
+            few = stream._replace(tasks=min(GAMMA_TASKS, stream.tasks))
+            gammas = [
+                Adaptation(learner.method, state, *chunk[:2]).gamma
+                for block in blocks(learner, few)
+                for chunk in block
+            ]
+            row |= gamma_statistics(torch.cat(gammas), inner.layers(state.meta))
+        return row | {"validation_s": time.perf_counter() - start}
+
+    def _advance(self, row: Row) -> None:
+        """`last` is saved last: a run killed before that repeats these iterations and saves."""
+        after = self.progress.model_copy(update={"iteration": row["iteration"]})
+        shape = self._learner.tasks.shape
+        if (validated := row.get(f"{shape.metric}_validation")) is not None:
+            sign = 1 if shape.is_classification else -1
+            if after.best_validation is None or sign * validated > sign * after.best_validation:
+                after = after.model_copy(update={"best_validation": validated})
+                self._save("best_validation", after, self._state.tensors())
+            if self._config.train.ensemble > 1:
+                self._offer(Member(sign * validated, after.iteration, self._state.tensors()), after)
+        if self._config.keeps_snapshot(after.iteration):
+            self._save("snapshot", after, self._state.tensors())
+        self._save("last", after, self._resumable())
+        self.progress = after
+
+    def _offer(self, candidate: Member, progress: Progress) -> None:
+        file = self.folder.checkpoint_file("ensemble")
+        members = Saved.load(file).members() if file.exists() else []
+        members = with_candidate(members, candidate, self._config.train.ensemble)
+        self._save("ensemble", progress, ensemble_tensors(members))
+
+    def _resumable(self) -> dict[str, Tensor]:
+        return self._state.tensors() | prefixed("adam.", self._adam._asdict())
+
+    def _save(self, name: str, progress: Progress, tensors: dict[str, Tensor]) -> None:
+        save(self.folder, name, self._config, progress, tensors)
+
+
+@contextmanager
+def open_training(config: Config, custom: Custom = BUILT_IN) -> Iterator[Training]:
+    """Everything that can be refused is, before a folder is made or changed."""
+    check_request(Saved, config)
+    with open_learner(config, custom) as learner:
+        check_training_fits(learner)
+        if config.eval.after_training:
+            check_evaluation_fits(learner)
+            learner.tasks.check(config.eval.split, config.eval_queries)
+        learner.tasks.check("train", config.task.query_count)
+        if 0 < config.train.validate_every <= config.train.iterations:
+            learner.tasks.check("validation", config.task.query_count)
+        state = first_state(learner)
+        with claimed_folder(config) as folder:
+            yield Training(learner, folder, state)

@@ -1,0 +1,75 @@
+"""Choose the few-shot defaults on validation tasks, with the same candidates for every method.
+
+    python results/few_shot/tune.py sinusoid omniglot cifar --data DIR
+
+Each candidate is a change to its study's base. The tables go to NAME_tuning.md beside this file.
+"""
+
+from collections.abc import Sequence
+
+from running import TABLE_9, Choices, Runner, label, main
+
+from metarl_l2f.reporting.tables import Table
+
+ON_VALIDATION = {"eval.split": "validation", "train.validate_every": 0, "log.snapshot_every": 0}
+
+
+def budget(iterations: int) -> Choices:
+    return {"train.iterations": iterations, "train.decay_iterations": iterations}
+
+
+def grid(
+    run: Runner,
+    base: Choices,
+    candidates: Sequence[Choices],
+    algos: Sequence[str],
+    steps: list[int],
+) -> str:
+    runs = [candidate | {"algo": algo} for candidate in candidates for algo in algos]
+    finished = iter(run(f"tuning/{base['task']}", runs, base | ON_VALIDATION))
+    rows = []
+    for candidate in candidates:
+        cells = {"candidate": label(candidate) or "base"}
+        for algo, one in zip(algos, finished, strict=False):
+            scores = [one.at(step) for step in steps]
+            cells[algo] = " / ".join(str(score).partition(" ")[0] for score in scores)
+        rows.append(cells)
+    after = " / ".join(map(str, steps))
+    return (
+        f"Base: `{label(base)}`. Validation scores after {after} steps.\n\n{Table(rows).markdown()}"
+    )
+
+
+def sinusoid(run: Runner) -> str:
+    base = {"task": "sinusoid", "train.rate": 0.01, "algo.inner_rate": 0.01, **budget(3000)}
+    candidates: list[Choices] = [
+        {},
+        {"train.rate": 0.003},
+        {"train.rate": 0.03},
+        {"algo.inner_rate": 0.003},
+    ]
+    return grid(run, base, candidates, TABLE_9, [1, 5])
+
+
+def omniglot(run: Runner) -> str:
+    base = {"task": "omniglot", "train.tasks": 8, "task.queries": 1, **budget(400)}
+    base |= {"train.rate": 0.003, "algo.inner_rate": 0.4, "eval.tasks": 400, "eval.queries": 1}
+    candidates: list[Choices] = [
+        {},
+        {"train.tasks": 4, "task.queries": 5},
+        {"algo.inner_rate": 0.1},
+        {"train.rate": 0.01},
+        {"train.tasks": 4, "task.queries": 5, "algo.inner_rate": 1.0},
+        {"train.tasks": 4, "task.queries": 5, "train.rate": 0.01},
+    ]
+    return grid(run, base, candidates, ("maml", "l2f"), [1, 3])
+
+
+def cifar(run: Runner) -> str:
+    base = {"task": "cifar_fs", "train.rate": 0.001, "algo.inner_rate": 0.01, **budget(250)}
+    candidates: list[Choices] = [{}, {"algo.inner_rate": 0.1}]
+    return grid(run, base | {"eval.tasks": 150}, candidates, ("maml", "l2f"), [5])
+
+
+if __name__ == "__main__":
+    main(__doc__, {"sinusoid": sinusoid, "omniglot": omniglot, "cifar": cifar}, "_tuning")

@@ -1,0 +1,8 @@
+"""The same as `metarl-l2f train-supervised`. Add --help for its keys."""
+
+import sys
+
+from metarl_l2f.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["train-supervised", *sys.argv[1:]]))

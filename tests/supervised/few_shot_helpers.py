@@ -1,0 +1,92 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from metarl_l2f.cli.configure import training_config
+from metarl_l2f.cli.kinds import SUPERVISED
+from metarl_l2f.supervised.method import Method, State
+from metarl_l2f.supervised.tasks.episodes import Episodes, Shape
+
+SMALL = {
+    "train.iterations": 4,
+    "train.tasks": 3,
+    "train.validate_every": 2,
+    "train.validation_tasks": 3,
+    "eval.tasks": 4,
+    "eval.steps": 2,
+    "log.snapshot_every": 0,
+    "device": "cpu",
+}
+SMALL_IMAGES = SMALL | {
+    "task": "folder",
+    "task.root": "pictures",
+    "task.ways": 3,
+    "task.queries": 2,
+    "task.image_size": 16,
+    "model.channels": 4,
+    "algo.inner_steps": 2,
+}
+REGRESSION, CLASSIFICATION = Shape((1,), 1, False), Shape((2, 16, 16), 3, True)
+
+
+def words(choices):
+    return [f"{key}={value}" for key, value in choices.items()]
+
+
+def configure(choices):
+    return training_config(SUPERVISED, choices)
+
+
+def read_scores(folder):
+    return json.loads((Path(folder) / "scores.json").read_text())
+
+
+def colour_of(label):
+    return np.array([label % 3, label // 3 % 3, label // 9 % 3]) * 110
+
+
+def picture(label, number, size=16):
+    """A class is a colour, and its pictures differ by noise."""
+    noise = np.random.default_rng([label, number]).integers(30, size=(size, size, 3))
+    return (colour_of(label) + noise).astype(np.uint8)
+
+
+def save_picture(path, pixels, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+
+
+def write_classes(root, labels=range(12), count=4, name="class{:02}".format):
+    for label in labels:
+        for number in range(count):
+            save_picture(Path(root, name(label), f"{number}.png"), picture(label, number))
+
+
+class Toy:
+    """A method on a tiny float64 network, away from its initial values, with one batch."""
+
+    def __init__(self, shape=REGRESSION, tasks=2, **choices):
+        sizes = {"model.hidden": [5, 4], "algo.inner_steps": 2, "algo.inner_rate": 0.05}
+        if shape.is_classification:
+            sizes |= {"task": "folder", "model.channels": 3}
+        self.method = Method(configure(sizes | choices), shape)
+        fresh = self.method.initial_state(torch.device("cpu"), training_classes=7)
+        generator = torch.Generator().manual_seed(1)
+
+        def normal(*size):
+            return torch.randn(size, generator=generator, dtype=torch.float64)
+
+        meta = {
+            name: value + (0.01 if name.startswith("rates.") else 0.1) * normal(*value.shape)
+            for name, value in fresh.meta.items()
+        }
+        self.state = State(meta, torch.full_like(fresh.embedding_mean_square.double(), 0.3))
+        x, query_x = normal(tasks, 6, *shape.inputs), normal(tasks, 9, *shape.inputs)
+        if shape.is_classification:
+            y, query_y = (torch.arange(count).repeat(tasks, 1) % 3 for count in (6, 9))
+        else:
+            y, query_y = normal(tasks, 6, 1), normal(tasks, 9, 1)
+        self.episodes = Episodes(x, y, query_x, query_y, torch.tensor([[4, 0, 6]] * tasks))

@@ -1,0 +1,270 @@
+"""Training as a whole: learning, resuming, ensembles, devices and the Python interface."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from few_shot import PlainLoop
+from few_shot_helpers import (
+    CLASSIFICATION,
+    REGRESSION,
+    SMALL,
+    SMALL_IMAGES,
+    Toy,
+    configure,
+    read_scores,
+    write_classes,
+)
+from helpers import ROOT, untimed_metrics
+from torch import nn
+from torch.testing import assert_close
+from torch.utils._pytree import tree_map
+
+from metarl_l2f import UserError, load_supervised, train_supervised
+from metarl_l2f.supervised import learner as learner_module
+from metarl_l2f.supervised import training
+from metarl_l2f.supervised.adapting import Adaptation
+from metarl_l2f.supervised.iteration import first_state, meta_iteration
+from metarl_l2f.supervised.learner import open_learner
+from metarl_l2f.supervised.method import State
+from metarl_l2f.supervised.objective import outer_objective
+from metarl_l2f.supervised.optimiser import Adam
+from metarl_l2f.supervised.saved import Saved
+
+UNSCORED = {"eval.after_training": False}
+NOISY = {"algo": "warp_l2f", "algo.dropgrad": "gaussian", "train.ensemble": 2}
+
+
+def assert_same_run(one, other):
+    assert untimed_metrics(one) == untimed_metrics(other)
+    for name in ("last", "best_validation", "ensemble"):
+        first, second = Saved.load(one, name), Saved.load(other, name)
+        assert first.progress == second.progress
+        assert_close(first.tensors, second.tensors, rtol=0, atol=0)
+
+
+def means(results):
+    return [step["mean"] for step in results["steps"]]
+
+
+@pytest.mark.parametrize("algo", ["maml", "l2f"])
+def test_sinusoids_are_learned_from_their_own_support(algo):
+    budget = {"train.iterations": 400, "train.decay_iterations": 400, "eval.tasks": 100}
+    run = train_supervised(budget | UNSCORED | {"algo": algo, "device": "cpu"})
+    before, after = means(run.evaluate({"eval.steps": 1}))
+    assert after < 0.7 * 3.0 < before  # 3.0 is the error of the best single curve
+
+    x, grid = np.linspace(-4, 4, 5)[:, None], np.linspace(-5, 5, 50)[:, None]
+    right, wrong = (run.adapt(x, sign * 3 * np.cos(x))(grid).numpy() for sign in (1, -1))
+    assert np.mean((right - 3 * np.cos(grid)) ** 2) < np.mean((wrong - 3 * np.cos(grid)) ** 2) / 3
+
+
+@pytest.mark.parametrize("algo", ["l2f", "pretrain", "nearest_neighbour"])
+def test_colours_are_told_apart_only_after_adapting(algo):
+    write_classes("pictures", range(27))
+    choices = {"algo": algo, "algo.inner_rate": 0.1, "model.channels": 8, "eval.tasks": 30}
+    accuracy = means(train_supervised(SMALL_IMAGES | UNSCORED | choices).evaluate())
+    assert accuracy[0] < 0.55
+    assert accuracy[-1] > 0.85
+
+
+@pytest.mark.parametrize("base", [SMALL, SMALL_IMAGES], ids=["sinusoid", "images"])
+def test_neither_resuming_nor_workers_change_a_run(base, monkeypatch):
+    monkeypatch.setattr(learner_module, "CHUNK_VALUES", 1)
+    write_classes("pictures")
+    choices = base | NOISY | UNSCORED
+    train_supervised(choices | {"out": "whole", "workers": 2})
+    train_supervised(choices | {"out": "parts", "workers": 1, "train.iterations": 3})
+    train_supervised({"out": "parts", "resume": True, "train.iterations": 4, "device": "cpu"})
+    assert_same_run("whole", "parts")
+    train_supervised(choices | {"out": "other", "seed": 1})
+    assert untimed_metrics("other")[0] != untimed_metrics("whole")[0]
+
+
+def test_a_run_that_dies_between_its_saves_resumes_exactly(monkeypatch):
+    choices, save = SMALL | NOISY | UNSCORED | {"resume": "auto"}, training.save
+
+    def dying(folder, name, config, progress, tensors):
+        if (name, progress.iteration) == ("last", 4):
+            raise KeyboardInterrupt
+        save(folder, name, config, progress, tensors)
+
+    train_supervised(choices | {"out": "whole"})
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "save", dying)
+        with pytest.raises(KeyboardInterrupt):
+            train_supervised(choices | {"out": "killed"})
+    rows = []
+    train_supervised(choices | {"out": "killed"}, callback=rows.append)
+    assert [row["iteration"] for row in rows] == [3, 4]
+    assert_same_run("whole", "killed")
+
+
+@pytest.mark.parametrize(
+    "base", [SMALL, SMALL_IMAGES, SMALL_IMAGES | {"model.backbone": "conv4_strided"}], ids=str
+)
+def test_iterations_in_chunks_are_those_of_the_benchmarks_plain_loop(base, monkeypatch):
+    monkeypatch.setattr(learner_module, "CHUNK_VALUES", 1)
+    write_classes("pictures")
+    plain_adam = {"train.decay_iterations": 0, "train.clip_norm": None, "train.clip_value": None}
+    with open_learner(configure(base | plain_adam | {"algo": "maml"})) as learner:
+        loop, state = PlainLoop(learner), first_state(learner)
+        adam = Adam.fresh(state.meta)
+        for iteration in (1, 2):
+            loop.iterate(iteration)
+            state, adam, _ = meta_iteration(learner, state, adam, iteration)
+    assert_close(state.meta, loop.parameters, atol=1e-4, rtol=0)
+
+
+def test_an_ensemble_averages_the_best_weights_on_validation():
+    choices = {"train.iterations": 6, "train.validate_every": 1, "log.snapshot_every": 1}
+    choices |= {"train.ensemble": 3, "eval.checkpoint": "ensemble", "train.rate": 0.1}
+    run = train_supervised(SMALL | choices)
+    ranked = sorted(run.metrics, key=lambda row: row["mse_validation"])
+    best, results = [row["iteration"] for row in ranked[:3]], read_scores(run.path / "eval")
+    assert (results["ensemble"], results["checkpoint"]["members"]) == (True, best)
+    assert Saved.load(run.path, "best_validation").progress.iteration == best[0]
+
+    x = np.array([[0.5], [2.0]])
+    members = [load_supervised(run.path / f"snapshots/{number:07}.safetensors") for number in best]
+    expected = torch.stack([member.adapt(x, x)(-x) for member in members]).mean(0)
+    assert_close(run.adapt(x, x)(-x), expected)
+    assert not run.evaluate({"eval.checkpoint": "last"})["ensemble"]
+
+
+def test_l2f_logs_gamma_and_fixes_its_scale_outside_training():
+    run = train_supervised(SMALL | {"out": "run"})
+    assert run.metrics[-1]["gamma_spread/linear1.weight"] > 0
+    assert Saved.load("run").tensors["embedding_mean_square"].all()
+    few, many = run.evaluate({"eval.tasks": 2}), run.evaluate({"eval.tasks": 30})
+    for one, other in zip(few["tasks"], many["tasks"], strict=False):
+        assert one["scores"] == pytest.approx(other["scores"], rel=1e-4)
+    assert run.evaluate() == read_scores("run/eval")
+
+
+def test_divergence_stops_training_and_cuts_an_evaluation_short():
+    with pytest.raises(UserError, match="diverged at iteration 1"):
+        train_supervised(SMALL | {"algo.inner_rate": 1e9, "algo.inner_steps": 4})
+    results = train_supervised(SMALL).evaluate({"eval.later_rate_factor": 1e9, "eval.steps": 9})
+    assert 2 <= len(results["steps"]) == results["diverged_at"] < 9
+    assert np.isfinite(means(results)).all()
+
+
+def test_the_documented_example_learns():
+    text = (ROOT / "docs/few-shot.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert len([line for line in example.splitlines() if line]) <= 16
+    names = {}
+    exec(example, names)
+    before, *_, after = means(read_scores(names["run"].path / "eval"))
+    assert after < before / 5
+
+
+def blobs(rng, split):
+    centres, labels = rng.normal(size=(3, 4)), np.arange(6) % 3
+    return [item for _ in "sq" for item in (centres[labels] + rng.normal(size=(6, 4)) / 9, labels)]
+
+
+def own_model():
+    torch.manual_seed(0)
+    return nn.Sequential(
+        nn.Linear(4, 8), nn.BatchNorm1d(8), nn.ReLU(), nn.Dropout(), nn.Linear(8, 3)
+    )
+
+
+@pytest.mark.parametrize("algo", ["l2f", "anil", "mamlpp"])
+def test_a_users_model_trains_alike_with_and_without_vmap_and_stays_untouched(algo):
+    model = own_model()
+    runs = [
+        train_supervised(
+            SMALL | UNSCORED | {"algo": algo, "model.vectorise": way}, model=model, sampler=blobs
+        )
+        for way in (True, False)
+    ]
+    losses = [[row["loss"] for row in run.metrics] for run in runs]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+    assert_close(model.state_dict(), own_model().state_dict())
+    again = load_supervised(runs[0].path, model=own_model(), sampler=blobs).evaluate()
+    assert (again["metric"], again["batch_norm"]) == ("accuracy", "transductive")
+    with pytest.raises(UserError, match="Pass it as model="):
+        load_supervised(runs[0].path, sampler=blobs).evaluate()
+
+
+@pytest.mark.parametrize(
+    ("choices", "model", "sampler", "message"),
+    [
+        ({}, nn.Linear(4, 2), blobs, r"returned shape \(6, 2\).*need \(6, 3\)"),
+        ({}, nn.Linear(5, 3), blobs, "The model, run under torch.vmap.*RuntimeError"),
+        ({}, nn.Linear, blobs, "instance of nn.Module"),
+        ({}, nn.ReLU(), blobs, "no parameter to adapt"),
+        ({"algo": "warp"}, nn.Linear(4, 3), blobs, "needs a built-in backbone"),
+        ({"model.batch_norm": "inductive"}, own_model(), blobs, "use GroupNorm"),
+        ({"algo": "pretrain"}, None, blobs, "identities of all classes"),
+        ({"task": "sinusoid"}, None, blobs, "Leave one out"),
+        ({}, None, lambda rng: None, r"sampler\(rng, split\)"),
+        ({}, None, lambda rng, split: [np.ones(3), np.ones(2)] * 2, "do not match targets"),
+        ({}, None, lambda rng, split: [np.ones(rng.integers(1, 99))] * 4, "the same shapes"),
+        ({}, None, lambda rng, split: ([0.0], [0], [0.0], [1]), "classes from 0 to 0"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_users_mistake_is_named(choices, model, sampler, message):
+    with pytest.raises(UserError, match=message):
+        train_supervised(SMALL | choices, model=model, sampler=sampler)
+
+
+def test_a_run_of_format_1_opens_evaluates_and_resumes():
+    shutil.copytree(ROOT / "tests/data/format_1_supervised", "run")
+    stored, run = read_scores("run/eval"), load_supervised("run", {"device": "cpu"})
+    assert means(run.evaluate()) == pytest.approx(means(stored), rel=1e-4)
+    resumed = train_supervised({"out": "run", "resume": True, "train.iterations": 6})
+    assert [row["iteration"] for row in resumed.metrics] == [1, 2, 3, 4, 5, 6]
+    assert Path("run/snapshots/0000002.safetensors").exists()
+
+
+def gradient_on(device, toy):
+    meta, mean_square, episodes = tree_map(
+        lambda tensor: tensor.to(device),
+        (toy.state.meta, toy.state.embedding_mean_square, toy.episodes),
+    )
+    state = State({name: value.requires_grad_() for name, value in meta.items()}, mean_square)
+    outcome = outer_objective(toy.method, state, episodes, 1, np.random.default_rng(0))
+    Adaptation(toy.method, state, *episodes[:2]).outputs(
+        toy.method.inner.initialisation(meta, 2), 1, episodes.query_inputs
+    )
+    return torch.autograd.grad(outcome.losses.sum(), [*meta.values()], materialize_grads=True)
+
+
+on_devices = pytest.mark.parametrize(
+    ("shape", "choices"),
+    [
+        (REGRESSION, {"algo": "mamlpp", "algo.dropgrad": "bernoulli"}),
+        (REGRESSION, {"algo": "nearest_neighbour"}),
+        (CLASSIFICATION, {"algo": "warp_l2f", "model.batch_norm": "inductive"}),
+        (CLASSIFICATION, {"algo": "mmaml"}),
+    ],
+    ids=str,
+)
+
+
+@on_devices
+def test_the_objective_stays_on_the_device_and_reads_nothing_back(shape, choices):
+    """A meta tensor has no values, so reading one or mixing it with a CPU tensor fails."""
+    assert all(gradient.is_meta for gradient in gradient_on("meta", Toy(shape, **choices)))
+
+
+@pytest.mark.cuda
+@on_devices
+def test_cuda_gives_the_cpus_meta_gradient(shape, choices):
+    cuda, cpu = (gradient_on(device, Toy(shape, **choices)) for device in ("cuda", "cpu"))
+    assert_close(cuda, cpu, check_device=False)
+
+
+@pytest.mark.cuda
+def test_a_run_moves_between_cpu_and_gpu():
+    train_supervised(SMALL | {"out": "run", "device": "cuda", "algo": "mmaml"})
+    run = train_supervised({"out": "run", "resume": True, "train.iterations": 6, "device": "cpu"})
+    assert means(run.evaluate({"device": "cuda"})) == pytest.approx(means(run.evaluate()), rel=1e-3)

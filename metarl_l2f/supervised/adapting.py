@@ -39,7 +39,7 @@ class Adaptation:
         self._inner = method.first_order_inner if first_order else method.inner
         self._noise, self._classes = noise, classes
         self._frozen_features: dict[int, Tensor] = {}
-        self.initial = self._inner.initialisation(self._meta, self._tasks)
+        self.initial = for_tasks(_column_major(section(self._meta, "initial.")), self._tasks)
         """θ for each task."""
         shared = section(self._meta, "fixed.") | section(self._meta, "warp.")
         self._fixed = for_tasks(shared, self._tasks)
@@ -157,3 +157,11 @@ class Adaptation:
         step = min(step, self._algo.inner_steps - 1)
         own = {name: by_step[step] for name, by_step in section(self._meta, "per_step.").items()}
         return self._fixed | for_tasks(own, self._tasks)
+
+
+def _column_major(weights: Parameters) -> Parameters:
+    """The same values. A linear layer's gradient has this layout, so a step is a straight pass."""
+    return {
+        name: weight.T.contiguous().T if weight.ndim == 2 and 1 not in weight.shape else weight
+        for name, weight in weights.items()
+    }

@@ -50,9 +50,8 @@ def meta_iteration(
     differentiate = partial(_differentiate, learner, state, iteration)
     sums, embeddings = zip(*learner.pool.map(differentiate, enumerate(parts)), strict=True)
     means = sum(sums[1:], sums[0]) / train.tasks
-    # A sum is finite only if its terms are. This is the one wait for the device.
-    loss, score, total = torch.cat([means[:2], means.sum(0, keepdim=True)]).tolist()
-    if not math.isfinite(total):
+    loss, score = means[:2].tolist()
+    if not math.isfinite(means.sum()):  # a sum is finite only if its terms are
         raise UserError(
             f"Training diverged at iteration {iteration}: the loss or its gradient is not finite. "
             "Start a new run with a lower algo.inner_rate or train.rate, or with algo.inner_clip."

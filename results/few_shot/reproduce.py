@@ -5,31 +5,114 @@
 Each study's tables go to NAME.md beside this file. A study that was stopped continues.
 """
 
-from running import Finished, Runner, label, main
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from running import TABLE_9, Choices, Finished, Runner, budget, label, main
 
 import metarl_l2f
+from metarl_l2f.reporting.intervals import Estimate, estimate
 from metarl_l2f.reporting.tables import Table
 
-PAIR = [{"algo": "l2f"}, {"algo": "maml"}]
+SEEDS = (1, 2, 3)
+PAIR = ("l2f", "maml")
+ATTENUATIONS = (
+    *("maml", "l2f_static_parameter", "l2f_static_filter", "l2f_static", "l2f_static_network"),
+    *("l2f_affine", "l2f_scale", "l2f_paper", "l2f"),
+)
+OTHER_METHODS = ("fomaml", "meta_sgd", "anil", "pretrain", "nearest_neighbour")
+
+Row = dict[str, Any]
+
+
+def sinusoid(run: Runner) -> str:
+    def over_seeds(task: str, algos: Sequence[str], steps: Sequence[int]) -> list[Row]:
+        runs = [{"algo": algo, "seed": seed} for algo in algos for seed in SEEDS]
+        finished = run(task, runs, {"task": task})
+        starts = range(0, len(runs), len(SEEDS))
+        return [_seeds_row(finished[start : start + len(SEEDS)], steps) for start in starts]
+
+    disjoint = run("sinusoid_disjoint", _each(PAIR), {"task": "sinusoid_disjoint"})
+    return _sections(
+        {
+            "L2F's sinusoids, with intervals across seeds": over_seeds(
+                "sinusoid", TABLE_9, [1, 2, 5]
+            ),
+            "MAML's sinusoids, likewise": over_seeds("sinusoid_maml", ["maml"], [1, 5, 10]),
+            "Disjoint test ranges, one seed": [_row(one, [1, 2, 5]) for one in disjoint],
+        }
+    )
 
 
 def omniglot(run: Runner) -> str:
-    full = run("omniglot", PAIR, {"task": "omniglot"})
-    short = run("omniglot_300", PAIR, {"task": "omniglot", "train.iterations": 300})
-    rows = [_row(one, "default", [1, 3]) for one in full]
+    full = run("omniglot", _each(PAIR), {"task": "omniglot"})
+    short = run("omniglot_300", _each(PAIR), {"task": "omniglot", "train.iterations": 300})
+    tables = {"Default runs": [_row(one, [1, 3]) for one in full]}
     for changed in ({"eval.queries": 1}, {"model.batch_norm": "inductive"}):
-        for one in full:
-            results = metarl_l2f.load_supervised(one.path, {"workers": run.jobs}).evaluate(changed)
-            rows.append(_row(one._replace(results=results), label(changed), [1, 3]))
-    rows += [_row(one, "train.iterations=300", [1, 3]) for one in short]
-    return Table(rows).markdown()
+        again = [_evaluated(one, changed | {"workers": run.jobs}) for one in full]
+        tables[f"The same weights with `{label(changed)}`"] = [_row(one, [1, 3]) for one in again]
+    return _sections(tables | {"After 300 iterations": [_row(one, [1, 3]) for one in short]})
 
 
-def _row(one: Finished, variant: str, steps: list[int]) -> dict[str, object]:
+def cifar(run: Runner) -> str:
+    """With 50 images a class, training overfits, so the weights are the best on validation."""
+    shared = {"task": "cifar_fs", "eval.checkpoint": "best_validation"}
+    shared |= {"train.validate_every": 250, "eval.tasks": 600}
+    runs = [{"algo": algo, **budget(count)} for algo, count in (("l2f", 4500), ("maml", 4500))]
+    rows = [
+        _row(one, [1, 5]) | {"best at iteration": one.results["checkpoint"]["iteration"]}
+        for one in run("cifar", runs, shared)
+    ]
+    return _sections({"Not comparable with published figures": rows})
+
+
+def ablations(run: Runner) -> str:
+    sinusoids = {"task": "sinusoid", **budget(3000)}
+    counts = range(1, 6)
+    runs = [{"algo": algo, "algo.inner_steps": count} for count in counts for algo in PAIR]
+    finished = iter(run("ablations/steps", runs, sinusoids))
+    by_steps = [{"steps": n} | {algo: next(finished).at(n) for algo in PAIR} for n in counts]
+
+    variants = run("ablations/sinusoid", _each(ATTENUATIONS + OTHER_METHODS), sinusoids)
+    characters = {"task": "omniglot", "eval.tasks": 600, "train.rate": 0.003, **budget(400)}
+    embeddings = run("ablations/omniglot", _each(["l2f", "l2f_prototypes"]), characters)
+    rows = [_row(one, [1, 2, 5]) for one in variants]
+    return _sections(
+        {
+            "Inner steps, in training and at test (Table 4)": by_steps,
+            "Scope and kind of attenuation (Tables 5 and 7)": rows[: len(ATTENUATIONS)],
+            "The other methods, untuned": rows[len(ATTENUATIONS) :],
+            "Task embedding, on Omniglot (Table 6)": [_row(one, [1, 3]) for one in embeddings],
+        }
+    )
+
+
+def _each(algos: Sequence[str]) -> list[Choices]:
+    return [{"algo": algo} for algo in algos]
+
+
+def _evaluated(one: Finished, changed: Choices) -> Finished:
+    return one._replace(results=metarl_l2f.load_supervised(one.path).evaluate(changed))
+
+
+def _row(one: Finished, steps: Sequence[int]) -> Row:
+    """With intervals across tasks."""
     scores = {f"step {step}": one.at(step) for step in steps}
-    names = {"algo": one.results["algo"], "settings": variant}
-    return names | scores | {"minutes": f"{one.minutes:.1f}"}
+    return {"algo": one.algo, **scores, "minutes": f"{one.minutes:.1f}"}
+
+
+def _seeds_row(seeds: Sequence[Finished], steps: Sequence[int]) -> Row:
+    row: Row = {"algo": seeds[0].algo}
+    for step in steps:
+        means = [score.mean for one in seeds if isinstance(score := one.at(step), Estimate)]
+        row[f"step {step}"] = estimate(means) if len(means) == len(seeds) else "diverged"
+    return row | {"minutes": f"{fmean(one.minutes for one in seeds):.1f}"}
+
+
+def _sections(tables: dict[str, list[Row]]) -> str:
+    return "\n".join(f"## {title}\n\n{Table(rows).markdown()}" for title, rows in tables.items())
 
 
 if __name__ == "__main__":
-    main(__doc__, {"omniglot": omniglot})
+    main(__doc__, {study.__name__: study for study in (sinusoid, omniglot, cifar, ablations)})

@@ -21,6 +21,7 @@ Choices = dict[str, Any]
 
 
 class Finished(NamedTuple):
+    algo: str
     path: Path
     results: dict[str, Any]
     minutes: float
@@ -42,6 +43,10 @@ class Runner(NamedTuple):
         complete = [shared | run | {"out": RUNS / study / slug(label(run))} for run in runs]
         with ProcessPoolExecutor(self.jobs) as pool:
             return list(pool.map(_finish, complete))
+
+
+def budget(iterations: int) -> Choices:
+    return {"train.iterations": iterations, "train.decay_iterations": iterations}
 
 
 def label(choices: Choices) -> str:
@@ -71,10 +76,10 @@ def _finish(choices: Choices) -> Finished:
             if "diverged" not in str(error):
                 raise
             print(f"{folder}: {error}", flush=True)
-            return Finished(folder, {"steps": []}, 0)
+            return Finished(choices["algo"], folder, {"steps": []}, 0)
     rows = metarl_l2f.load_supervised(folder).metrics
     seconds = sum(value for row in rows for key, value in row.items() if key.endswith("_s"))
     results = json.loads((folder / "eval/scores.json").read_bytes())
     means = " ".join(f"{step['mean']:.3f}" for step in results["steps"])
     print(f"{folder}: {means} in {seconds / 60:.1f} min", flush=True)
-    return Finished(folder, results, seconds / 60)
+    return Finished(choices["algo"], folder, results, seconds / 60)

@@ -7,15 +7,11 @@ Each candidate is a change to its study's base. The tables go to NAME_tuning.md 
 
 from collections.abc import Sequence
 
-from running import TABLE_9, Choices, Runner, label, main
+from running import TABLE_9, Choices, Runner, budget, label, main
 
 from metarl_l2f.reporting.tables import Table
 
 ON_VALIDATION = {"eval.split": "validation", "train.validate_every": 0, "log.snapshot_every": 0}
-
-
-def budget(iterations: int) -> Choices:
-    return {"train.iterations": iterations, "train.decay_iterations": iterations}
 
 
 def grid(
@@ -42,11 +38,13 @@ def grid(
 
 def sinusoid(run: Runner) -> str:
     base = {"task": "sinusoid", "train.rate": 0.01, "algo.inner_rate": 0.01, **budget(3000)}
+    base |= {"algo.inner_clip": None}
     candidates: list[Choices] = [
         {},
         {"train.rate": 0.003},
         {"train.rate": 0.03},
         {"algo.inner_rate": 0.003},
+        {"algo.inner_clip": 10.0},
     ]
     return grid(run, base, candidates, TABLE_9, [1, 5])
 

@@ -185,7 +185,7 @@ def test_an_untidy_folder_reads_like_a_clean_one():
     (root / "class03/loop").symlink_to(root.absolute())
     for stray in ("cover.png", ".trash/old/0.png", "__MACOSX/class00/0.png"):
         save_picture(root / stray, picture(9, 0))
-    for junk in ("class00/._0.png", "class00/Thumbs.db", "class04/notes.txt", ".DS_Store"):
+    for junk in ("class00/._0.png", "class00/Thumbs.db", "class04/test.txt", ".DS_Store"):
         (root / junk).write_bytes(b"\xff junk")
     (root / "empty").mkdir()
     images = load()
@@ -215,7 +215,7 @@ def test_colour_modes_and_exif_rotation_give_the_picture_as_a_viewer_shows_it():
     "resave",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n") + "\r\n\r\n",
-        lambda text: text.replace(",", ";").replace("\n", ";;\n") + ";;\n;;",
+        lambda text: "sep=;\n" + text.replace(",", ";").replace("\n", ";;\n") + ";;\n;;",
         lambda text: text.replace(",", "\t").replace("\n", " \r").replace("filename", "FileName"),
         lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"') + '"',
     ],
@@ -229,11 +229,11 @@ def test_split_files_read_as_spreadsheets_save_them(layout, resave):
 
 
 def test_class_lists_take_headers_commas_and_either_form_of_an_accent():
-    classes = ["a", "b", unicodedata.normalize("NFD", "café"), "d", "tench, Tinca", "z"]
+    classes = ["A", "a", unicodedata.normalize("NFD", "café"), "d", "tench, Tinca", "z"]
     write_classes("set", range(6), COUNT, classes.__getitem__)
     for split, text in {
-        "train": "class\na\nb\na",
-        "val": "café\nd",
+        "train": "class\na\nA\na",
+        "val": "café\nD",
         "test": "tench, Tinca\nz",
     }.items():
         Path(f"set/{split}.csv").write_text(text, encoding="utf-8")
@@ -251,6 +251,7 @@ def test_class_lists_take_headers_commas_and_either_form_of_an_accent():
         ("class lists", "val.txt", "class02".encode("utf-16"), "Save it as UTF-8"),
         ("ravi", "val.csv", b"filename,label\ngone.png,x", "lists gone.png, but there is no such"),
         ("ravi", "val.csv", b"filename,label\nclass02_0.png", "needs a file name and a label"),
+        ("ravi", "val.csv", b"filename,label\nclass00_0.png,x", "but it is also 'class00'"),
         ("ravi", "val.csv", b"class02_0.png,class02", "lacks the header"),
         ("ren", "mini-imagenet-cache-val.pkl", b"\x80\x02}q", r"val\.pkl is damaged"),
         ("ren", "mini-imagenet-cache-val.pkl", pickle.dumps({"x": 1}), "unknown layout"),

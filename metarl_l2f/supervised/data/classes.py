@@ -19,6 +19,10 @@ class ImageClass(NamedTuple):
     split: Split | None = None
 
 
-def folded(name: str) -> str:
+def normal(name: str) -> str:
     """The same for names that differ only as systems and spreadsheets make them differ."""
-    return unicodedata.normalize("NFC", name).replace("\\", "/").strip().strip("/").casefold()
+    return unicodedata.normalize("NFC", name).replace("\\", "/").strip().strip("/")
+
+
+def folded(name: str) -> str:
+    return normal(name).casefold()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.streams import Split
-from metarl_l2f.supervised.data.classes import ImageClass, folded
+from metarl_l2f.supervised.data.classes import ImageClass, folded, normal
 from metarl_l2f.supervised.data.splits import SPLIT_NAMES, read_rows
 
 FILE_COLUMNS, LABEL_COLUMNS = {"filename", "file", "image", "path"}, {"label", "class"}
@@ -60,8 +60,9 @@ def label_tables(images: Sequence[Path], tables: dict[Split, Path]) -> Iterator[
     by_name = defaultdict(list)
     for image in images:
         by_name[folded(image.name)].append(image)
+    labels: dict[Path, str] = {}
     for split, table in tables.items():
-        by_label: dict[str, dict[Path, None]] = defaultdict(dict)
+        by_label: dict[str, set[Path]] = defaultdict(set)
         for name, label in _labelled(table):
             ending = f"/{folded(name).removeprefix('./')}"
             matches = by_name[ending.rpartition("/")[2]]
@@ -69,7 +70,11 @@ def label_tables(images: Sequence[Path], tables: dict[Split, Path]) -> Iterator[
             if len(matches) != 1:
                 problem = "several images have that name" if matches else "there is no such image"
                 raise UserError(f"{table} lists {name}, but {problem}. Correct or remove that row.")
-            by_label[label][matches[0]] = None
+            if (first := labels.setdefault(matches[0], label)) != label:
+                raise UserError(
+                    f"{table} labels {name} '{label}', but it is also '{first}'. Keep one."
+                )
+            by_label[label].add(matches[0])
         for label in sorted(by_label):
             yield ImageClass(label, sorted(by_label[label]), split)
 
@@ -92,4 +97,4 @@ def _labelled(table: Path) -> Iterator[tuple[str, str]]:
     for row in rows:
         if len(row) <= max(name, label) or not (row[name] and row[label]):
             raise UserError(f"The row {','.join(row)} of {table} needs a file name and a label.")
-        yield row[name], row[label]
+        yield row[name], normal(row[label])

@@ -90,7 +90,9 @@ def _classes(
     else:
         found = arrays.read_cifar(others) or folders.class_folders(images)
         if not (classes := folders.split_folders(found)):
-            lists = lists or splits.split_lists(others)
+            # A test.txt among a class's images is a stray file.
+            inside = {image.parent for image in images} if len(found) > 1 else set()
+            lists = lists or splits.split_lists(one for one in others if one.parent not in inside)
             # One folder of images is no set, unless tables label them.
             classes = splits.by_fixed_rule(found) if lists or len(found) > 1 else []
     if not (classes and lists):

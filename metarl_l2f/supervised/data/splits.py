@@ -7,7 +7,7 @@ from pathlib import Path
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.streams import SPLITS, Split
-from metarl_l2f.supervised.data.classes import ImageClass, folded
+from metarl_l2f.supervised.data.classes import ImageClass, folded, normal
 
 SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -40,6 +40,7 @@ def read_rows(file: Path) -> list[list[str]]:
     """The cells of each line that has any. Spreadsheets separate them in three ways."""
     try:
         lines = file.read_text(encoding="utf-8-sig").splitlines()
+        lines = [line for line in lines if not re.fullmatch("sep=.", line)]  # a hint for Excel
         first = next((line for line in lines if line.strip()), "")
         rows = list(csv.reader(lines, delimiter=max(",;\t", key=first.count)))
     except (UnicodeDecodeError, csv.Error) as error:
@@ -49,13 +50,16 @@ def read_rows(file: Path) -> list[list[str]]:
 
 def by_lists(classes: Iterable[ImageClass], lists: dict[Split, Path]) -> Iterator[ImageClass]:
     """The listed classes. A line names one in its first cell, or as a whole if it has commas."""
-    known = {folded(one.name): one for one in classes}
+    known = {normal(one.name): one for one in classes}
+    # Case counts only where it tells two classes apart, as it does for letters.
+    spelled = {folded(name): name for name in known}
     for split, file in lists.items():
         listed = set()
         for number, row in enumerate(read_rows(file)):
             # Vinyals' Omniglot lists name each rotation.
             cells = [re.sub(r"/rot\d+$", "", row[0]), ", ".join(row), ",".join(row)]
-            if names := [name for name in map(folded, cells) if name in known]:
+            names = [name for name in map(normal, cells) if name in known]
+            if names := names or [spelled[name] for name in map(folded, cells) if name in spelled]:
                 listed.add(names[0])
             elif number or folded(row[0]) not in HEADERS:
                 raise UserError(
@@ -78,7 +82,7 @@ def by_fixed_rule(classes: Sequence[ImageClass]) -> list[ImageClass]:
 def disjoint(classes: Iterable[ImageClass]) -> Iterator[ImageClass]:
     seen: dict[str, Split | None] = {}
     for one in classes:
-        if (first := seen.setdefault(folded(one.name), one.split)) != one.split:
+        if (first := seen.setdefault(normal(one.name), one.split)) != one.split:
             raise UserError(
                 f"The class '{one.name}' is in both the {first} and the {one.split} split. "
                 "Few-shot splits share no class: keep it in one."

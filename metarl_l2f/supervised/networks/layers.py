@@ -54,6 +54,11 @@ class Layers:
         uniform = partial(nn.init.uniform_, a=-bound, b=bound)
         weight = self.parameter(f"{name}.weight", (width, inputs), role, uniform)
         bias = self.parameter(f"{name}.bias", (width,), role, uniform)
+        # Products with a side of 1, as in regression, are several times faster by broadcasting.
+        if inputs == 1:
+            return self.output(torch.addcmul(bias.unsqueeze(1), x, weight.mT))
+        if width == 1:
+            return self.output(((x * weight).sum(2) + bias).unsqueeze(2))
         return self.output(torch.baddbmm(bias.unsqueeze(1), x, weight.mT))
 
     def conv(self, name: str, x: Tensor, channels: int, size: int = 3, stride: int = 1) -> Tensor:

@@ -36,9 +36,9 @@ class Episodes(NamedTuple):
 
     @classmethod
     def of_arrays(cls, *arrays: np.ndarray[Any, Any]) -> Self:
-        tensors = [torch.from_numpy(array) for array in arrays]
-        unknown = torch.empty(len(arrays[0]), 0, dtype=torch.long)
-        return cls._make([*tensors, unknown][: len(cls._fields)])
+        """`classes` may be left out."""
+        unknown = np.empty((len(arrays[0]), 0), np.int64)
+        return cls._make(map(torch.from_numpy, [*arrays, unknown][: len(cls._fields)]))
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:

@@ -18,15 +18,16 @@ class Sinusoids(Tasks):
     def sample(self, split: Split, rng: np.random.Generator, tasks: int, queries: int) -> Episodes:
         settings = self._settings
         waves = (settings.test_waves if split == "test" else None) or settings.waves
-        amplitude, frequency, phase = (
-            rng.uniform(*limits, (tasks, 1, 1))
-            for limits in (waves.amplitude, waves.frequency, waves.phase)
-        )
+        low, high = np.array([waves.amplitude, waves.frequency, waves.phase]).T[
+            ..., None, None, None
+        ]
+        drawn = low + (high - low) * rng.random((3, tasks, 1, 1))
+        amplitude, frequency, phase = drawn.astype(np.float32)
         arrays = []
         for count in self.sizes(queries):
-            x = rng.uniform(-X_LIMIT, X_LIMIT, (tasks, count, 1))
+            x = rng.uniform(-X_LIMIT, X_LIMIT, (tasks, count, 1)).astype(np.float32)
             arrays += [x, amplitude * np.sin(frequency * x + phase)]
-        return Episodes.of_arrays(*(array.astype(np.float32) for array in arrays))
+        return Episodes.of_arrays(*arrays)
 
     def sizes(self, queries: int) -> tuple[int, int]:
         return self._settings.shots, queries

@@ -17,7 +17,7 @@ from metarl_l2f.settings import flatten
 from metarl_l2f.supervised.evaluation import states_to_evaluate
 from metarl_l2f.supervised.learner import Custom, open_learner
 from metarl_l2f.supervised.networks.custom import has_batch_norm
-from metarl_l2f.supervised.predicting import Predictor
+from metarl_l2f.supervised.predicting import Predictor, for_prediction
 from metarl_l2f.supervised.results import evaluate_saved
 from metarl_l2f.supervised.tasks.custom import Sampler, as_batch, as_examples, check_targets
 from metarl_l2f.supervised.training import open_training
@@ -51,7 +51,7 @@ class SupervisedRun:
         """A function from new inputs to values or logits, after adapting to these examples."""
         chosen = {} if steps is None else {"eval.steps": steps}
         saved, config = stored_run(SUPERVISED, {**self._choices, **chosen})
-        with open_learner(config, self._custom) as learner:
+        with open_learner(for_prediction(config), self._custom) as learner:
             shape = learner.tasks.shape
 
             def checked(batch: Tensor) -> Tensor:

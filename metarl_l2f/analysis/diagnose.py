@@ -8,9 +8,11 @@ from typing import Annotated, Any
 import torch
 from pydantic import Field
 
+from metarl_l2f.adaptation.inner_loop import section
 from metarl_l2f.analysis.geometry import Landscape, conflict, landscape
 from metarl_l2f.analysis.probes import Probe, with_layer_scaled
 from metarl_l2f.errors import UserError
+from metarl_l2f.machine import check_memory
 from metarl_l2f.reporting.diagnostic_plots import attenuation_figure, landscape_figure
 from metarl_l2f.reporting.intervals import Estimate, estimate
 from metarl_l2f.reporting.plots import save_figure
@@ -20,6 +22,9 @@ from metarl_l2f.runs.saved import Saved
 from metarl_l2f.settings import Count, NonNegative, Settings
 
 Diagnostics = dict[str, Any]
+
+# Three copies in single precision and two in double.
+BYTES_PER_GRADIENT_ENTRY = 28
 
 
 class DiagnoseSettings(Settings):
@@ -34,12 +39,17 @@ class DiagnoseSettings(Settings):
 def diagnose(
     probe: Probe, saved: Saved[Any], settings: DiagnoseSettings, announce: Callable[[str], object]
 ) -> Diagnostics:
+    state = probe.state(saved)
+    weights = list(section(state.meta, "initial.").values())
+    needed = BYTES_PER_GRADIENT_ENTRY * settings.tasks * sum(weight.numel() for weight in weights)
+    check_memory(weights[0].device, 0, needed, "Keeping each task's gradient", "diagnose.tasks")
+
     history = []
     for one in [*(_snapshots_before(saved) if settings.history else ()), saved]:
         announce(f"Measuring iteration {one.progress.iteration}")
         history.append({"iteration": one.progress.iteration, **_measure(probe, probe.state(one))})
 
-    state, sweep = probe.state(saved), {}
+    sweep = {}
     for layer in history[-1]["conflict_by_layer"] if settings.gammas else ():
         announce(f"Attenuating {layer}")
         scores = [probe.scores(with_layer_scaled(state, layer, g)) for g in settings.gammas]

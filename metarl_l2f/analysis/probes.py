@@ -12,6 +12,7 @@ from torch import Tensor
 from metarl_l2f.adaptation.attenuation import Parameters
 from metarl_l2f.adaptation.inner_loop import InnerLoop, task_gradients
 from metarl_l2f.analysis.geometry import Step
+from metarl_l2f.errors import UserError
 from metarl_l2f.rl import adapting as rl_adapting
 from metarl_l2f.rl import evaluation as rl_evaluation
 from metarl_l2f.rl import learner as rl_learner
@@ -78,6 +79,8 @@ class RlProbe:
 
 class SupervisedProbe:
     def __init__(self, opened: learner.Learner, tasks: int) -> None:
+        if opened.config.algo.baseline == "nearest_neighbour":
+            raise UserError("A nearest neighbour takes no gradient step. Diagnose algo=pretrain.")
         self._learner, self._steps = opened, opened.config.algo.inner_steps
         self._stream = evaluation.evaluation_stream(opened)._replace(tasks=tasks)
         self.metric = METRIC_WORDS[opened.tasks.shape.metric]

@@ -12,6 +12,7 @@ from metarl_l2f.reporting.tables import Table
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.supervised.labelling import label_pictures
 from metarl_l2f.supervised.learner import open_learner
+from metarl_l2f.supervised.predicting import for_prediction
 
 PATHS = {
     "support": "A folder with a folder of pictures for each class.",
@@ -32,11 +33,7 @@ def main(arguments: list[str]) -> int:
     support, images = (Path(choices.pop(key)).expanduser() for key in PATHS)
 
     saved, config = stored_run(SUPERVISED, choices)
-    if config.model.batch_norm != "none":
-        # A picture's answer must not depend on which others were asked about with it.
-        model = config.model.model_copy(update={"batch_norm": "inductive"})
-        config = config.model_copy(update={"model": model})
-    with open_learner(config) as learner:
+    with open_learner(for_prediction(config)) as learner:
         rows = [
             {"image": str(image), "label": label, "probability": round(probability, 6)}
             for image, label, probability in label_pictures(learner, saved, support, images)

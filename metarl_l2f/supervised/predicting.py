@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.supervised.adapting import Adaptation
+from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.learner import Learner
 from metarl_l2f.supervised.method import State
 
@@ -34,3 +35,11 @@ class Predictor:
         queries = queries.to(self._device)
         outputs = [one.outputs(weights, self._steps, queries) for one, weights in self._adapted]
         return torch.cat(outputs).mean(0).cpu()
+
+
+def for_prediction(config: Config) -> Config:
+    """An answer must not depend on which other queries came with it, wherever that can be had."""
+    if config.model.batch_norm == "none" or config.model.backbone == "custom":
+        return config
+    model = config.model.model_copy(update={"batch_norm": "inductive"})
+    return config.model_copy(update={"model": model})

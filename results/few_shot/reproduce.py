@@ -46,11 +46,16 @@ def sinusoid(run: Runner) -> str:
 
 
 def omniglot(run: Runner) -> str:
-    full = run("omniglot", _each(PAIR), {"task": "omniglot"})
+    *full, equal = run(
+        "omniglot", [*_each(PAIR), {"algo": "maml", **budget(12000)}], {"task": "omniglot"}
+    )
     short = run("omniglot_300", _each(PAIR), {"task": "omniglot", "train.iterations": 300})
     tables = {"Default runs": [_row(one, [1, 3]) for one in full]}
+    tables["MAML with L2F's 12,000 iterations"] = [_row(equal, [1, 3])]
     for changed in ({"eval.queries": 1}, {"model.batch_norm": "inductive"}):
-        again = [_evaluated(one, changed | {"workers": run.jobs}) for one in full]
+        again = [
+            _evaluated(one, changed | {"workers": run.jobs, "eval.tasks": 1000}) for one in full
+        ]
         tables[f"The same weights with `{label(changed)}`"] = [_row(one, [1, 3]) for one in again]
     return _sections(tables | {"After 300 iterations": [_row(one, [1, 3]) for one in short]})
 
@@ -58,17 +63,22 @@ def omniglot(run: Runner) -> str:
 def cifar(run: Runner) -> str:
     """With 50 images a class, training overfits, so the weights are the best on validation."""
     shared = {"task": "cifar_fs", "eval.checkpoint": "best_validation"}
-    shared |= {"train.validate_every": 250, "eval.tasks": 600}
-    runs = [{"algo": algo, **budget(count)} for algo, count in (("l2f", 4500), ("maml", 4500))]
+    shared |= {"train.validation_tasks": 300, **budget(4500)}
     rows = [
         _row(one, [1, 5]) | {"best at iteration": one.results["checkpoint"]["iteration"]}
-        for one in run("cifar", runs, shared)
+        for one in run("cifar", _each(PAIR), shared)
     ]
     return _sections({"Not comparable with published figures": rows})
 
 
 def ablations(run: Runner) -> str:
-    sinusoids = {"task": "sinusoid", **budget(3000)}
+    """Every variant of a table has the same settings, whatever its tuned ones are."""
+    sinusoids = {
+        "task": "sinusoid",
+        "algo.inner_rate": 0.01,
+        "algo.inner_clip": 10.0,
+        **budget(3000),
+    }
     counts = range(1, 6)
     runs = [{"algo": algo, "algo.inner_steps": count} for count in counts for algo in PAIR]
     finished = iter(run("ablations/steps", runs, sinusoids))

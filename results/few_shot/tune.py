@@ -1,6 +1,6 @@
 """Choose the few-shot defaults on validation tasks, with the same candidates for every method.
 
-    python results/few_shot/tune.py sinusoid omniglot cifar --data DIR
+    python results/few_shot/tune.py sinusoid omniglot omniglot_maml --data DIR
 
 Each candidate is a change to its study's base. The tables go to NAME_tuning.md beside this file.
 """
@@ -63,11 +63,17 @@ def omniglot(run: Runner) -> str:
     return grid(run, base, candidates, ("maml", "l2f"), [1, 3])
 
 
-def cifar(run: Runner) -> str:
-    base = {"task": "cifar_fs", "train.rate": 0.001, "algo.inner_rate": 0.01, **budget(250)}
-    candidates: list[Choices] = [{}, {"algo.inner_rate": 0.1}]
-    return grid(run, base | {"eval.tasks": 150}, candidates, ("maml", "l2f"), [5])
+def omniglot_maml(run: Runner) -> str:
+    """MAML learns more slowly than L2F under the first round's winner, so it gets a longer one."""
+    base = {"task": "omniglot", "train.tasks": 4, "task.queries": 5, **budget(1200)}
+    pairs = ((1.0, 0.003), (1.0, 0.001), (3.0, 0.003), (0.4, 0.001))
+    candidates = [{"algo.inner_rate": inner, "train.rate": outer} for inner, outer in pairs]
+    return grid(run, base | {"eval.tasks": 400}, candidates, ["maml"], [1, 3])
 
 
 if __name__ == "__main__":
-    main(__doc__, {"sinusoid": sinusoid, "omniglot": omniglot, "cifar": cifar}, "_tuning")
+    main(
+        __doc__,
+        {study.__name__: study for study in (sinusoid, omniglot, omniglot_maml)},
+        "_tuning",
+    )

@@ -185,7 +185,13 @@ def test_an_untidy_folder_reads_like_a_clean_one():
     (root / "class03/loop").symlink_to(root.absolute())
     for stray in ("cover.png", ".trash/old/0.png", "__MACOSX/class00/0.png"):
         save_picture(root / stray, picture(9, 0))
-    for junk in ("class00/._0.png", "class00/Thumbs.db", "class04/test.txt", ".DS_Store"):
+    for junk in (
+        "class00/._0.png",
+        "class00/Thumbs.db",
+        "class04/test.txt",
+        ".DS_Store",
+        "my_train.pkl",
+    ):
         (root / junk).write_bytes(b"\xff junk")
     (root / "empty").mkdir()
     images = load()

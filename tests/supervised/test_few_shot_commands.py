@@ -127,6 +127,7 @@ IMAGES = " ".join(words(SMALL_IMAGES))
         ("train-supervised task=omniglot", "images_background.zip from https://"),
         ("train-supervised task=folder task.root=nowhere", "nowhere does not exist"),
         ("train-supervised task=folder task.root=new", "a folder of images for each class"),
+        ("train-supervised task=mini_imagenet task.root=pictures", "no split folders or"),
         ("train-supervised task.root=pictures", "Add task=folder"),
         ("train-supervised task=custom", "Pass it as sampler="),
         ("train-supervised task.ways=3", "Unknown key 'task.ways'"),

@@ -6,11 +6,11 @@ task:
 algo:
   inner_rate: 0.01
 train:
-  iterations: 10000
-  decay_iterations: 10000
+  iterations: 5000
+  decay_iterations: 5000
   rate: 0.01
   clip_norm: 10.0
-  validate_every: 1000
+  validate_every: 500
   validation_tasks: 500
 eval:
   tasks: 2000

@@ -15,6 +15,8 @@ import filelock
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import track
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.machine import allowed_cpus
@@ -77,7 +79,7 @@ def _build(
     digest, images = hashlib.sha256(), 0
     try:
         with (scratch / "pixels").open("wb") as file, ThreadPoolExecutor(allowed_cpus()) as pool:
-            for one in read(scratch / "unpacked"):
+            for one in _with_progress(read(scratch / "unpacked")):
                 to_pixels = partial(
                     decode, size=settings.image_size, channels=settings.channels, owner=one.name
                 )
@@ -94,6 +96,13 @@ def _build(
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     return {"classes": classes, "images": images, "digest": digest.hexdigest()}
+
+
+def _with_progress(classes: Iterable[ImageClass]) -> Iterable[ImageClass]:
+    """A large set takes minutes, so a terminal shows that something is happening."""
+    console = Console(stderr=True)
+    is_hidden = not console.is_interactive
+    return track(classes, "Decoding images", console=console, transient=True, disable=is_hidden)
 
 
 def _open(folder: Path, index: dict[str, Any], settings: ImageSettings) -> ImageSet:

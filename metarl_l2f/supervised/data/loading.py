@@ -81,20 +81,33 @@ def _classes(
     """The classes with their splits. `lists` are the user's choice, and overrule the set's own."""
     images = [file for file in files if is_image(file)]
     others = [file for file in files if not is_image(file)]
-    if by_split := arrays.split_array_files(others):
+    # Beside a user's own images, a pickle is a stray file.
+    if (published or not images) and (by_split := arrays.split_array_files(others)):
         read = arrays.read_split_arrays(by_split)
         return splits.by_lists(read, lists) if lists else read
-
     if published and published.place:
-        classes = _placed(arrays.read_cifar(others) or folders.leaf_folders(images), published)
-    else:
-        found = arrays.read_cifar(others) or folders.class_folders(images)
-        if not (classes := folders.split_folders(found)):
-            # A test.txt among a class's images is a stray file.
-            inside = {image.parent for image in images} if len(found) > 1 else set()
-            lists = lists or splits.split_lists(one for one in others if one.parent not in inside)
-            # One folder of images is no set, unless tables label them.
-            classes = splits.by_fixed_rule(found) if lists or len(found) > 1 else []
+        placed = _placed(arrays.read_cifar(others) or folders.leaf_folders(images), published)
+        return _listed(placed, images, lists)
+
+    found = folders.class_folders(images)
+    if in_split_folders := folders.split_folders(found):
+        return _listed(in_split_folders, images, lists)
+    if len(found) > 1:  # so is a test.txt among a class's images
+        inside = {image.parent for image in images}
+        others = [file for file in others if file.parent not in inside]
+    if lists := lists or splits.split_lists(others):
+        return _listed(found, images, lists)
+    if published and len(found) > 1:
+        raise UserError(
+            "These classes have no split folders or split files, which the published split needs. "
+            "Give them as task.splits=DIR, or use task=folder for a split by a fixed rule."
+        )
+    return splits.by_fixed_rule(found) if len(found) > 1 else []
+
+
+def _listed(
+    classes: list[ImageClass], images: Sequence[Path], lists: dict[Split, Path]
+) -> Iterable[ImageClass]:
     if not (classes and lists):
         return classes
     if any(map(folders.is_label_table, lists.values())):

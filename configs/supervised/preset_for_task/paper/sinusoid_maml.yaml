@@ -4,6 +4,7 @@ task:
 algo:
   inner_steps: 1
   inner_rate: 0.01
+  inner_clip: null
 train:
   iterations: 70000
   tasks: 25

@@ -1,3 +1,6 @@
 # @package _global_
 algo:
   inner_rate: 1.0
+train:
+  iterations: 30000
+  decay_iterations: 30000

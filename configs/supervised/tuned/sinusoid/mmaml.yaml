@@ -1,0 +1,3 @@
+# @package _global_
+train:
+  rate: 0.03

@@ -39,10 +39,10 @@ def test_conflict_ignores_lengths_and_rotations(seed):
 
 
 def test_the_landscape_of_a_parabola_by_hand():
-    # 3w² from w = 1 towards 0.6: the points are 0.9, 0.8, 0.6, 0.4 and 0.2, and the gradient is 6w.
+    # 3w² from w = 1 towards 0.6: the points go from 0.996 to 0.2, and the gradient is 6w.
     before, after = ({"w": torch.tensor([[value]])} for value in (1.0, 0.6))
     found = landscape(Step(before, after, lambda own: 3 * own["w"].square().sum(1)))
-    assert torch.cat(found).tolist() == pytest.approx([0.12, 2.43, 0.6, 4.8, 6], rel=1e-5)
+    assert torch.cat(found).tolist() == pytest.approx([0.12, 2.976, 0.024, 4.8, 6], rel=1e-4)
 
 
 def test_a_supervised_tasks_gradient_is_its_own_meta_gradient():

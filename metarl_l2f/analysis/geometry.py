@@ -11,7 +11,7 @@ from metarl_l2f.adaptation.attenuation import Parameters
 from metarl_l2f.adaptation.inner_loop import Loss, task_gradients
 
 # The landscape is probed at these multiples of each inner step.
-STEP_MULTIPLES = (0.25, 0.5, 1.0, 1.5, 2.0)
+STEP_MULTIPLES = (0.01, 0.1, 0.5, 1.0, 2.0)
 
 
 class Step(NamedTuple):

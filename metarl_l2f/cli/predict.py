@@ -11,8 +11,6 @@ from metarl_l2f.errors import UserError
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.supervised.labelling import label_pictures
-from metarl_l2f.supervised.learner import open_learner
-from metarl_l2f.supervised.predicting import for_prediction
 
 PATHS = {
     "support": "A folder with a folder of pictures for each class.",
@@ -33,11 +31,10 @@ def main(arguments: list[str]) -> int:
     support, images = (Path(choices.pop(key)).expanduser() for key in PATHS)
 
     saved, config = stored_run(SUPERVISED, choices)
-    with open_learner(for_prediction(config)) as learner:
-        rows = [
-            {"image": str(image), "label": label, "probability": round(probability, 6)}
-            for image, label, probability in label_pictures(learner, saved, support, images)
-        ]
+    rows = [
+        {"image": str(image), "label": label, "probability": round(probability, 6)}
+        for image, label, probability in label_pictures(saved, config, support, images)
+    ]
 
     file = Path(config.out or saved.folder.path).expanduser()
     file = file if file.suffix.lower() == ".csv" else file / "predictions.csv"

@@ -57,6 +57,7 @@ def landscape_figure(diagnostics: Mapping[str, Any]) -> Figure:
             axes.plot(iterations, bound, ".-", color=COLOURS[0], linewidth=1)
         axes.fill_between(iterations, bounds[0], bounds[-1], color=COLOURS[0], alpha=0.25)
         axes.set(title=title, xlabel="iteration")
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     return figure
 
 

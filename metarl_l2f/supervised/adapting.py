@@ -21,7 +21,7 @@ NEGLIGIBLE = 1e-5
 
 
 class Adaptation:
-    """`noise` feeds DropGrad. `classes` hides the head's outputs past that many."""
+    """`noise` feeds DropGrad, which is off without it."""
 
     def __init__(
         self,
@@ -31,13 +31,12 @@ class Adaptation:
         targets: Tensor,
         first_order: bool = False,
         noise: np.random.Generator | None = None,
-        classes: int | None = None,
     ) -> None:
         self._method, self._network, self._state = method, method.network, state
         self._algo, self._meta = method.config.algo, state.meta
         self._inputs, self._targets, self._tasks = inputs, targets, inputs.shape[0]
         self._inner = method.first_order_inner if first_order else method.inner
-        self._noise, self._classes = noise, classes
+        self._noise = noise
         self._frozen_features: dict[int, Tensor] = {}
         self.initial = for_tasks(_column_major(section(self._meta, "initial.")), self._tasks)
         """θ for each task."""
@@ -74,7 +73,7 @@ class Adaptation:
             self._frozen_features[step] = features
             if not self._algo.per_step_norm:
                 self._frozen_features[step + 1] = features
-        return task_losses(self._head(weights, features), self._targets)
+        return task_losses(self._network.head(weights, features), self._targets)
 
     def outputs(self, weights: Parameters, steps: int, queries: Tensor) -> Tensor:
         """[task, query, output] for weights that have taken this many steps.
@@ -88,11 +87,10 @@ class Adaptation:
         weights = fixed | weights
         if steps and self._algo.baseline == "nearest_neighbour":
             support, query = self._joint_features(weights, queries)
-            ways = self._classes or self._method.shape.outputs
-            return nearest_neighbour(support, self._targets, query, ways)
+            return nearest_neighbour(support, self._targets, query, self._method.shape.outputs)
         if self._method.config.model.batch_norm == "inductive":
-            return self._head(weights, self._joint_features(weights, queries)[1])
-        return self._head(weights, self._network.features(weights, queries))
+            return self._network.head(weights, self._joint_features(weights, queries)[1])
+        return self._network.head(weights, self._network.features(weights, queries))
 
     def initial_features(self, queries: Tensor) -> Tensor:
         """[task, support + query, feature] under θ, for training a baseline."""
@@ -145,10 +143,6 @@ class Adaptation:
         reference = shots if self._method.config.model.batch_norm == "inductive" else None
         features = self._network.features(weights, torch.cat([self._inputs, queries], 1), reference)
         return features[:, :shots], features[:, shots:]
-
-    def _head(self, weights: Parameters, features: Tensor) -> Tensor:
-        outputs = self._network.head(weights, features)
-        return outputs[..., : self._classes] if self._classes else outputs
 
     def _fixed_at(self, step: int) -> Parameters:
         """Steps past those of training repeat the last one's batch norm."""

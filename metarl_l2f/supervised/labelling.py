@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.errors import UserError
+from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.data.decoding import decode
 from metarl_l2f.supervised.data.files import is_image, visible_files
 from metarl_l2f.supervised.evaluation import states_to_evaluate
-from metarl_l2f.supervised.learner import Learner
+from metarl_l2f.supervised.learner import open_learner
 from metarl_l2f.supervised.memory import check_prediction_fits
-from metarl_l2f.supervised.predicting import Predictor
+from metarl_l2f.supervised.predicting import Predictor, for_prediction
 from metarl_l2f.supervised.saved import Saved
 from metarl_l2f.supervised.tasks.config import ImageSettings
 from metarl_l2f.supervised.tasks.images import as_inputs
@@ -28,23 +29,21 @@ class Labelled(NamedTuple):
     probability: float
 
 
-def label_pictures(
-    learner: Learner, saved: Saved, support: Path, images: Path
-) -> Iterator[Labelled]:
-    settings = learner.config.task
-    if not isinstance(settings, ImageSettings):
-        raise UserError(f"This run was trained on task={settings.name}. Give one of images.")
-    classes, queries = _support_classes(support, settings.ways), _pictures(images, "images")
-
-    # Smaller classes repeat their pictures, so that each weighs the same, as in training.
-    shots = max(map(len, classes.values()))
-    check_prediction_fits(learner, shots * len(classes), QUERY_BATCH)
-    repeated = [
-        _inputs(own, settings)[:, torch.arange(shots) % len(own)] for own in classes.values()
-    ]
-    targets = torch.arange(len(classes)).repeat_interleave(shots)[None]
-    states = states_to_evaluate(learner, saved)
-    predictor = Predictor(learner, states, torch.cat(repeated, dim=1), targets, len(classes))
+def label_pictures(saved: Saved, config: Config, support: Path, images: Path) -> Iterator[Labelled]:
+    if not isinstance(config.task, ImageSettings):
+        raise UserError(f"This run was trained on task={config.task.name}. Give one of images.")
+    classes, queries = _support_classes(support), _pictures(images, "images")
+    settings = config.task.model_copy(update={"ways": len(classes)})
+    with open_learner(for_prediction(config.model_copy(update={"task": settings}))) as learner:
+        # Smaller classes repeat their pictures, so that each weighs the same, as in training.
+        shots = max(map(len, classes.values()))
+        check_prediction_fits(learner, shots * len(classes), QUERY_BATCH)
+        inputs = [
+            _inputs(own, settings)[:, torch.arange(shots) % len(own)] for own in classes.values()
+        ]
+        targets = torch.arange(len(classes)).repeat_interleave(shots)[None]
+        states = states_to_evaluate(learner, saved)
+        predictor = Predictor(learner, states, torch.cat(inputs, dim=1), targets)
 
     names = list(classes)
     for first in range(0, len(queries), QUERY_BATCH):
@@ -56,7 +55,7 @@ def label_pictures(
         yield from map(Labelled, batch, labels, probabilities.tolist())
 
 
-def _support_classes(support: Path, ways: int) -> dict[str, list[Path]]:
+def _support_classes(support: Path) -> dict[str, list[Path]]:
     classes: dict[str, list[Path]] = {}
     for picture in _pictures(support, "support"):
         if len(parts := picture.relative_to(support).parts) > 1:
@@ -65,11 +64,6 @@ def _support_classes(support: Path, ways: int) -> dict[str, list[Path]]:
         raise UserError(
             f"support={support} needs a folder of pictures for each class, and at least two "
             f"classes. It has {len(classes)}."
-        )
-    if len(classes) > ways:
-        raise UserError(
-            f"support={support} has {len(classes)} classes, and this run tells up to {ways} apart. "
-            f"Remove some, or train with task.ways={len(classes)}."
         )
     return classes
 

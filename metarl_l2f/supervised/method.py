@@ -47,9 +47,14 @@ class State:
             for name, value in saved.items()
             if name in expected or not name.startswith(TRAINING_ONLY)
         }
+        for name in wanted.keys() & expected.keys():
+            if name.endswith((".head.weight", ".head.bias")):
+                # Episodes number their classes at random, so no row belongs to any class, and a
+                # head for another number of ways can leave rows out or repeat them.
+                wanted[name] = wanted[name][torch.arange(len(expected[name])) % len(wanted[name])]
         check_shapes(wanted, expected, "task and model")
         device = self.embedding_mean_square.device
-        meta = {name: saved[name].to(device) for name in self.meta}
+        meta = {name: wanted[name].to(device) for name in self.meta}
         return type(self)(meta, saved["embedding_mean_square"].to(device))
 
 

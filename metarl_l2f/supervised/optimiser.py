@@ -33,10 +33,11 @@ class Adam(NamedTuple):
         scale = (mean_square / (1 - BETAS[1] ** iteration)).sqrt_().add_(EPSILON)
         size = outer_rate(settings, iteration) / (1 - BETAS[0] ** iteration)
         vector = as_vector(meta).addcdiv_(mean, scale, value=-size)
-        # Copies, since rounding depends on alignment, which must be that of a resumed run.
-        pieces = torch.split_with_sizes_copy(vector, [value.numel() for value in meta.values()])
+        pieces = vector.split_with_sizes([value.numel() for value in meta.values()])
+        # Cloned, since rounding depends on alignment, which must be that of a resumed run.
         stepped = {
-            name: piece.view_as(meta[name]) for name, piece in zip(meta, pieces, strict=True)
+            name: piece.view_as(meta[name]).clone()
+            for name, piece in zip(meta, pieces, strict=True)
         }
         return stepped, type(self)(mean, mean_square)
 

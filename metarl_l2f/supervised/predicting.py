@@ -16,18 +16,13 @@ class Predictor:
     """Inputs and targets are those of a batch of one task. It takes `eval.steps` steps."""
 
     def __init__(
-        self,
-        learner: Learner,
-        states: Sequence[State],
-        inputs: Tensor,
-        targets: Tensor,
-        classes: int | None = None,
+        self, learner: Learner, states: Sequence[State], inputs: Tensor, targets: Tensor
     ) -> None:
         self._device, self._steps = learner.pool.device, learner.config.eval.steps
         support = inputs.to(self._device), targets.to(self._device)
         self._adapted = []
         for state in states:
-            adaptation = Adaptation(learner.method, state, *support, classes=classes)
+            adaptation = Adaptation(learner.method, state, *support)
             self._adapted.append((adaptation, deque(adaptation.iterates(self._steps), 1).pop()))
 
     def __call__(self, queries: Tensor) -> Tensor:

@@ -115,6 +115,12 @@ def test_predict_names_each_picture_alike_alone_or_among_others(command):
     assert [row["label"] for row in rows[1:]] == ["grün, hell", "blue [dark]"]
     assert all(float(row["probability"]) >= 0.5 for row in rows)
 
+    write_classes("my support", [8, 20, 24], 2)
+    command("predict", "run=run", "support=my support", "images=my support", "eval.steps=100")
+    rows = read_csv("run/predictions.csv")
+    assert len({row["label"] for row in rows}) == 5  # of a run that trained on three ways
+    assert all(row["label"] == Path(row["image"]).parent.name for row in rows)
+
 
 IMAGES = " ".join(words(SMALL_IMAGES))
 
@@ -149,12 +155,11 @@ IMAGES = " ".join(words(SMALL_IMAGES))
         ("train-supervised out=run resume=true task.shots=2", "task.shots=2, but the run has 1"),
         ("train-supervised out=rl resume=true", "holds an RL run"),
         ("eval-rl run=run", "holds a supervised run"),
-        ("eval-supervised run=run task.ways=2", "does not fit this task and model"),
+        ("eval-supervised run=run task.channels=1", "does not fit this task and model"),
         ("eval-supervised run=run algo=maml", "algo was fixed by training"),
         ("eval-supervised run=run eval.checkpoint=best", "is unknown"),
         ("predict run=run images=new", "Add support=PATH"),
         ("predict run=run support=new images=new", "at least two classes"),
-        ("predict run=run support=pictures images=new", "train with task.ways=12"),
         ("predict run=run support=pictures/none images=new", "does not exist"),
         ("predict run=sine support=pictures images=new", "trained on task=sinusoid"),
         ("diagnose run=run tasks=3", "Did you mean 'diagnose.tasks'?"),
@@ -186,7 +191,7 @@ def test_help_lists_the_keys(command, name, key):
 
 @pytest.mark.usefixtures("_runs")
 def test_a_sweep_is_compared_across_seeds_and_beside_rl_runs(command):
-    sweep = ["-m", *words(SMALL), "seed=1,2", "algo=maml,l2f", "out=sweep"]
+    sweep = ["-m", *words(SMALL), "seed=1,2", "algo=maml,l2f", "algo.inner_rate=0.01", "out=sweep"]
     assert command("train-supervised", *sweep).status == 0
     output = command("compare", "sweep", "run", "rl")
     assert "Protocols differ: scores on" in output.out

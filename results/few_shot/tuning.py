@@ -1,6 +1,6 @@
 """Choose the few-shot defaults on validation tasks, with the same candidates for every method.
 
-    python results/few_shot/tune.py sinusoid omniglot omniglot_maml --data DIR
+    python results/few_shot/tuning.py sinusoid omniglot omniglot_maml --data DIR
 
 Each candidate is a change to its study's base. The tables go to NAME_tuning.md beside this file.
 """

@@ -61,6 +61,10 @@ class PlainLoop:
                 rate = config.algo.inner_rate
                 weights = [w - rate * slope for w, slope in zip(weights, slopes, strict=True)]
             (self._loss(weights, query_x, query_y) / config.train.tasks).backward()
+        if config.train.clip_value:
+            torch.nn.utils.clip_grad_value_(self.parameters.values(), config.train.clip_value)
+        if config.train.clip_norm:
+            torch.nn.utils.clip_grad_norm_(self.parameters.values(), config.train.clip_norm)
         self._adam.step()
 
     def _loss(self, weights: list[Tensor], x: Tensor, y: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from metarl_l2f.supervised.tasks.images import ImageTasks
 from metarl_l2f.supervised.tasks.sinusoid import Sinusoids
 
 # A CPU thread takes as many tasks as have about this many weights and activations.
-CHUNK_VALUES = 2_500_000
+CHUNK_VALUES = 1_300_000
 
 
 class Custom(NamedTuple):

@@ -11,7 +11,8 @@ COSINE_SCALE = 10.0
 def task_losses(outputs: Tensor, targets: Tensor) -> Tensor:
     """[task] mean squared error, or mean cross-entropy."""
     if targets.is_floating_point():
-        return functional.mse_loss(outputs, targets, reduction="none").mean((1, 2))
+        errors = outputs - targets
+        return (errors * errors).mean((1, 2))  # its second derivative is cheaper than mse_loss's
     return -outputs.log_softmax(2).gather(2, targets.unsqueeze(2)).mean((1, 2))
 
 

@@ -63,7 +63,8 @@ def outer_objective(
         terms.append(task_losses(logits, targets))
 
     # Detached, since the scores and the embedding's scale are only recorded.
-    scores = task_scores(outputs.detach(), targets)
+    is_loss = targets.is_floating_point()
+    scores = losses.detach() if is_loss else task_scores(outputs.detach(), targets)
     return Outcome(sum(terms[1:], terms[0]), scores, adaptation.raw_embedding.detach())
 
 

@@ -33,11 +33,10 @@ class Adam(NamedTuple):
         scale = (mean_square / (1 - BETAS[1] ** iteration)).sqrt_().add_(EPSILON)
         size = outer_rate(settings, iteration) / (1 - BETAS[0] ** iteration)
         vector = as_vector(meta).addcdiv_(mean, scale, value=-size)
-        pieces = vector.split_with_sizes([value.numel() for value in meta.values()])
-        # Cloned, since rounding depends on alignment, which must be that of a resumed run.
+        # Copies, since rounding depends on alignment, which must be that of a resumed run.
+        pieces = torch.ops.aten.split_with_sizes_copy(vector, [v.numel() for v in meta.values()])
         stepped = {
-            name: piece.view_as(meta[name]).clone()
-            for name, piece in zip(meta, pieces, strict=True)
+            name: piece.view_as(meta[name]) for name, piece in zip(meta, pieces, strict=True)
         }
         return stepped, type(self)(mean, mean_square)
 

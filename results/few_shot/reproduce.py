@@ -63,7 +63,7 @@ def omniglot(run: Runner) -> str:
 def cifar(run: Runner) -> str:
     """With 50 images a class, training overfits, so the weights are the best on validation."""
     shared: Choices = {"task": "cifar_fs", "eval.checkpoint": "best_validation"}
-    shared |= {"train.validation_tasks": 300, **budget(4500)}
+    shared |= {"train.validation_tasks": 300, **budget(3500)}
     rows = [
         _row(one, [1, 5]) | {"best at iteration": one.results["checkpoint"]["iteration"]}
         for one in run("cifar", _each(PAIR), shared)

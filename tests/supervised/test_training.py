@@ -109,8 +109,8 @@ def test_a_run_that_dies_between_its_saves_resumes_exactly(monkeypatch):
 def test_iterations_in_chunks_are_those_of_the_benchmarks_plain_loop(base, monkeypatch):
     monkeypatch.setattr(learner_module, "CHUNK_VALUES", 1)
     write_classes("pictures")
-    plain_adam = {"train.decay_iterations": 0, "train.clip_norm": None, "train.clip_value": None}
-    with open_learner(configure(base | plain_adam | {"algo": "maml"})) as learner:
+    constant_rate = {"train.decay_iterations": 0}
+    with open_learner(configure(base | constant_rate | {"algo": "maml"})) as learner:
         loop, state = PlainLoop(learner), first_state(learner)
         adam = Adam.fresh(state.meta)
         for iteration in (1, 2):

@@ -56,7 +56,7 @@ class Episodes(NamedTuple):
         return type(self)(*(field[tasks] for field in self))
 
     def to(self, device: torch.device) -> Self:
-        return type(self)(*(field.to(device) for field in self))
+        return self if device.type == "cpu" else type(self)(*(field.to(device) for field in self))
 
 
 class Tasks(ABC):

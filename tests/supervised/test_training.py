@@ -53,7 +53,8 @@ def means(results):
 @pytest.mark.parametrize("algo", ["maml", "l2f"])
 def test_sinusoids_are_learned_from_their_own_support(algo):
     budget = {"train.iterations": 400, "train.decay_iterations": 400, "eval.tasks": 100}
-    run = train_supervised(budget | UNSCORED | {"algo": algo, "device": "cpu"})
+    quick = {"algo.inner_rate": 0.01}  # L2F's default ends better and starts later
+    run = train_supervised(budget | quick | UNSCORED | {"algo": algo, "device": "cpu"})
     before, after = means(run.evaluate({"eval.steps": 1}))
     assert after < 0.7 * 3.0 < before  # 3.0 is the error of the best single curve
 

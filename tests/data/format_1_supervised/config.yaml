@@ -32,7 +32,7 @@ algo:
   transform: sigmoid
   scope: layer
   learned_rates: layer
-  inner_clip: null
+  inner_clip: 10.0
   dropgrad: none
   dropgrad_rate: 0.1
   embedding: gradients
@@ -56,7 +56,7 @@ train:
   iterations: 4
   tasks: 3
   rate: 0.01
-  decay_iterations: 10000
+  decay_iterations: 5000
   clip_value: null
   clip_norm: 10.0
   validate_every: 2

@@ -61,7 +61,7 @@ def omniglot(run: Runner) -> str:
 
 
 def cifar(run: Runner) -> str:
-    """With 50 images a class, training overfits, so the weights are the best on validation."""
+    """With 50 images a class, training may overfit, so the weights are the best on validation."""
     shared: Choices = {"task": "cifar_fs", "eval.checkpoint": "best_validation"}
     shared |= {"train.validation_tasks": 300, **budget(3500)}
     rows = [

@@ -105,8 +105,7 @@ class SupervisedProbe:
 
         pairs = enumerate(itertools.pairwise(adaptation.iterates(self._steps)))
         steps = [Step(*pair, partial(adaptation.support_loss, step)) for step, pair in pairs]
-        gamma = self._learner.method.inner.gamma(state.meta, adaptation.embedding)
-        return Observation(task_gradients(adaptation.initial, outer_loss), gamma, steps)
+        return Observation(task_gradients(adaptation.initial, outer_loss), adaptation.gamma, steps)
 
 
 def with_layer_scaled(state: Any, layer: str, gamma: float) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from metarl_l2f.cli.arguments import Choices
-from metarl_l2f.cli.kinds import RL, ConfigT, Kind, SavedT
+from metarl_l2f.cli.kinds import RL, Kind
 from metarl_l2f.errors import UserError, suggestion
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.saved import Saved
@@ -15,6 +15,7 @@ from metarl_l2f.runs import trust
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.resuming import refuse_conflicts
+from metarl_l2f.runs.saved import ConfigT, SavedT
 from metarl_l2f.settings import differences, flatten
 
 Nested = dict[str, Any]

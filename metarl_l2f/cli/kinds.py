@@ -2,19 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from metarl_l2f.cli.groups import BUILT_IN, Groups
 from metarl_l2f.rl.config import Config as RlConfig
 from metarl_l2f.rl.saved import Saved as RlSaved
 from metarl_l2f.runs.checkpoints import load_checkpoint
-from metarl_l2f.runs.config import RunConfig
-from metarl_l2f.runs.saved import Saved, find_checkpoint, subject_of
+from metarl_l2f.runs.saved import ConfigT, SavedT, find_checkpoint, subject_of
 from metarl_l2f.supervised.config import Config as SupervisedConfig
 from metarl_l2f.supervised.saved import Saved as SupervisedSaved
-
-ConfigT = TypeVar("ConfigT", bound=RunConfig)
-SavedT = TypeVar("SavedT", bound=Saved[Any])
 
 
 @dataclass(frozen=True)

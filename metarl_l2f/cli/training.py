@@ -11,13 +11,13 @@ import yaml
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import Choices, parse_one, parse_sweep
 from metarl_l2f.cli.configure import training_config
-from metarl_l2f.cli.kinds import ConfigT, Kind
+from metarl_l2f.cli.kinds import Kind
 from metarl_l2f.errors import UserError, report
 from metarl_l2f.runs.config import RunConfig
 from metarl_l2f.runs.files import slug
 from metarl_l2f.runs.folder import RunFolder, new_folder
 from metarl_l2f.runs.resuming import check_request
-from metarl_l2f.runs.saved import Progress
+from metarl_l2f.runs.saved import ConfigT, Progress
 
 
 class Training(Protocol):

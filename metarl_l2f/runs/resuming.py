@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.folder import RunFolder, new_folder
 from metarl_l2f.runs.metrics import check_loggers
-from metarl_l2f.runs.saved import Saved
+from metarl_l2f.runs.saved import Saved, SavedT
 from metarl_l2f.settings import differences
-
-SavedT = TypeVar("SavedT", bound=Saved[Any])
 
 
 def check_request(kind: type[SavedT], config: RunConfig) -> None:

@@ -76,6 +76,9 @@ class Saved(Generic[ConfigT]):
         return {"name": self.name, "iteration": self.progress.iteration}
 
 
+SavedT = TypeVar("SavedT", bound=Saved[Any])
+
+
 def save(
     folder: RunFolder, name: str, config: RunConfig, progress: Progress, tensors: dict[str, Tensor]
 ) -> None:

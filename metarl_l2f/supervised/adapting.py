@@ -97,10 +97,9 @@ class Adaptation:
         return torch.cat(self._joint_features(self._fixed_at(0) | self.initial, queries), dim=1)
 
     @property
-    def gamma(self) -> Tensor:
-        """[task, layer] attenuation, which is 1 for a method without any."""
-        gamma = self._inner.gamma(self._meta, self.embedding)
-        return torch.ones_like(self.embedding) if gamma is None else gamma
+    def gamma(self) -> Tensor | None:
+        """[task, layer] attenuation, if the method has any."""
+        return self._inner.gamma(self._meta, self.embedding)
 
     @cached_property
     def embedding(self) -> Tensor:

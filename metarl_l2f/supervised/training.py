@@ -81,9 +81,10 @@ class Training:
         if inner.settings.attenuation != "none":
             few = stream._replace(tasks=min(GAMMA_TASKS, stream.tasks))
             gammas = [
-                Adaptation(learner.method, state, *chunk[:2]).gamma
+                gamma
                 for block in blocks(learner, few)
                 for chunk in block
+                if (gamma := Adaptation(learner.method, state, *chunk[:2]).gamma) is not None
             ]
             row |= gamma_statistics(torch.cat(gammas), inner.layers(state.meta))
         return row | {"validation_s": time.perf_counter() - start}

@@ -10,6 +10,7 @@ for _id, _name in {
     "Navigation2D-v0": "nav2d",
     "HalfCheetahVel-v0": "halfcheetah_vel",
     "HalfCheetahDir-v0": "halfcheetah_dir",
+    "FS10Mujoco-v0": "fs10_mujoco",
 }.items():
     gymnasium.register(
         f"metarl_l2f/{_id}", "metarl_l2f.envs.single:SingleEnv", kwargs={"name": _name}

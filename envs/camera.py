@@ -19,10 +19,12 @@ class Camera:
         self._name = name
         self._renderer: mujoco.Renderer = None
 
-    def picture(self, qpos: Array) -> Array:
+    def picture(self, qpos: Array, **fields: Array) -> Array:
+        """`fields` are further parts of the pose, by their names in MjData."""
         if self._renderer is None:
             self._open()
-        self._data.qpos[:] = qpos
+        for name, value in {"qpos": qpos, **fields}.items():
+            getattr(self._data, name)[:] = value
         mujoco.mj_forward(self._model, self._data)
         self._renderer.update_scene(self._data, self._name)
         return self._renderer.render()

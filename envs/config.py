@@ -1,12 +1,24 @@
 """The `env.*` settings of each family, and the factories that build the families from them."""
 
-from abc import abstractmethod
+from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, ValidationError, model_validator
+from packaging.version import Version
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from metarl_l2f.envs.family import Task, TaskFamily
-from metarl_l2f.settings import Count, Settings
+from metarl_l2f.envs.fs10.config import Fs10MujocoSettings, RlbenchSettings
+from metarl_l2f.envs.settings import FamilySettings
+from metarl_l2f.errors import UserError
+from metarl_l2f.settings import Count, Natural, Settings
+
+# The first release that runs on our MuJoCo.
+METAWORLD_VERSION = "3.1.2"
+METAWORLD_INSTALL = (
+    "Install it without its pin on an older MuJoCo:\n"
+    f"  pip install --no-deps metaworld=={METAWORLD_VERSION}"
+)
 
 
 def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -37,34 +49,12 @@ class _Direction(Settings):
     direction: Literal[1, -1]
 
 
-class FamilySettings(Settings):
-    has_native_physics: ClassVar[bool] = False
-    task_type: ClassVar[type[Settings] | None] = None
+class _MetaWorldGoal(Settings):
+    """{'name': 'reach-v3', 'split': 'train' or 'test', 'goal': 0 to 49}"""
 
     name: str
-
-    @property
-    def label(self) -> str:
-        """The environment's name in tables and figures."""
-        return self.name
-
-    @abstractmethod
-    def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
-        """The family. Each is imported here, so that navigation never loads MuJoCo."""
-
-    def group(self, task: Task) -> str | None:
-        """The name under which evaluation also reports this task, if any."""
-        return None
-
-    def task_problem(self, task: Task) -> str | None:
-        """Why a task that a user wrote is not one of this family's."""
-        if self.task_type is None:
-            return None
-        try:
-            self.task_type.model_validate(task)
-        except ValidationError:
-            return f"{task!r} is not a task of {self.name}. Write one as {self.task_type.__doc__}."
-        return None
+    split: Literal["train", "test"]
+    goal: Annotated[Natural, Field(lt=50)]
 
 
 class NavigationSettings(FamilySettings):
@@ -126,7 +116,49 @@ class CheetahDirectionSettings(CheetahSettings):
         return "forward" if task["direction"] > 0 else "backward"
 
 
+class MetaWorldSettings(FamilySettings):
+    needs_workers: ClassVar[bool] = True
+    task_type = _MetaWorldGoal
+
+    horizon: Annotated[Count, Field(le=500)] = 500
+    """Steps in an episode. The benchmark's is 500, which is also its limit."""
+    goal_seed: Annotated[Natural, Field(lt=2**31)] = 0
+    """The seed from which Meta-World draws each task's 50 goals."""
+
+    def check_installed(self) -> None:
+        if not find_spec("metaworld"):
+            raise UserError(f"env={self.name} needs Meta-World. {METAWORLD_INSTALL}")
+        if Version(version("metaworld")) < Version(METAWORLD_VERSION):
+            raise UserError(f"Meta-World {version('metaworld')} is too old. {METAWORLD_INSTALL}")
+
+    def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
+        from metarl_l2f.envs.metaworld import MetaWorld
+
+        return MetaWorld(self, filming)
+
+    def group(self, task: Task) -> str:
+        return task["name"]
+
+
+class Ml1Settings(MetaWorldSettings):
+    name: Literal["metaworld_ml1"] = "metaworld_ml1"
+    task: str = "reach-v3"
+    """One of Meta-World's 50 tasks. Its goals are split, and hidden from the policy."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.task})"
+
+
+class Ml10Settings(MetaWorldSettings):
+    tests_on_other_tasks: ClassVar[bool] = True
+
+    name: Literal["metaworld_ml10"] = "metaworld_ml10"
+
+
 class GymSettings(FamilySettings):
+    needs_workers: ClassVar[bool] = True
+
     name: Literal["gym"] = "gym"
     id: str = ""
     """A Gymnasium id, such as my_module:MyEnv-v0."""
@@ -152,6 +184,13 @@ class GymSettings(FamilySettings):
 
 
 EnvSettings = Annotated[
-    NavigationSettings | CheetahVelocitySettings | CheetahDirectionSettings | GymSettings,
+    NavigationSettings
+    | CheetahVelocitySettings
+    | CheetahDirectionSettings
+    | Fs10MujocoSettings
+    | RlbenchSettings
+    | Ml1Settings
+    | Ml10Settings
+    | GymSettings,
     Field(discriminator="name"),
 ]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,12 @@ class FamilyInfo:
     """How long a step lasts on film."""
     held_out_splits: tuple[Split, ...] = ("validation", "test")
     """The splits that training never draws from."""
+    is_batched: bool = True
+    """If not, `reset` is only ever given one task and one episode."""
+
+
+class SimulatorError(Exception):
+    """A simulator is in a state that only a new process can mend."""
 
 
 class Step(NamedTuple):
@@ -37,6 +43,13 @@ class Step(NamedTuple):
     terminated: Array
     truncated: Array
     extras: dict[str, Array]
+
+    @classmethod
+    def of_one(cls, observations: Array, reward: float, terminated: bool, **extras: float) -> Self:
+        """For a batch of one episode, which only the horizon truncates."""
+        ends = np.full((1, 1), terminated, bool), np.zeros((1, 1), bool)
+        named = {name: np.full((1, 1), value, float) for name, value in extras.items()}
+        return cls(observations, np.full((1, 1), reward, float), *ends, named)
 
 
 class TaskFamily(ABC):
@@ -63,6 +76,12 @@ class TaskFamily(ABC):
 
     def close(self) -> None:  # noqa: B027 (a family may hold nothing to release)
         """Release simulators and renderers."""
+
+
+def in_turn(names: Sequence[str], count: int, rng: np.random.Generator) -> list[str]:
+    """Each name equally often, but for a random remainder. Equal names stand together."""
+    chosen = np.resize(rng.permutation(len(names)), count)
+    return [names[index] for index in np.sort(chosen)]
 
 
 def describe_task(task: Task) -> str:

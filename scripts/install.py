@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 TORCH_VERSION = "2.13.0"
+METAWORLD = "metaworld==3.1.2"
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
@@ -61,6 +62,9 @@ def main() -> None:
     print("Installing metarl-l2f...", flush=True)
     if not pip_install("--editable", ".[dev]"):
         sys.exit("metarl-l2f did not install; pip's reason is above.")
+    # Its pin would replace our MuJoCo with an older one. All else that it needs is installed.
+    if not pip_install("--no-deps", METAWORLD):
+        sys.exit("Meta-World did not install; pip's reason is above.")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """Evaluate a run on held-out tasks, before and after each adaptation step."""
 
+from pathlib import Path
+
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import parse_one
 from metarl_l2f.cli.configure import for_stored_run
-from metarl_l2f.cli.display import show_results
+from metarl_l2f.cli.display import show_results, show_table
 from metarl_l2f.rl.config import EvalSettings
 from metarl_l2f.rl.learner import open_learner
-from metarl_l2f.rl.results import caption, evaluate_saved, terminal_table, write_results
+from metarl_l2f.rl.results import Results, caption, evaluate_saved, terminal_table, write_results
+from metarl_l2f.rl.success import SUCCESS_NOTE, success_rates, success_table
 from metarl_l2f.runs.outputs import output_folder
 
 
@@ -22,5 +25,13 @@ def main(arguments: list[str]) -> int:
         results = evaluate_saved(learner, saved)
     folder = output_folder(saved, config, "eval")
     write_results(results, folder)
-    show_results(caption(results), terminal_table(results), folder / "returns.png")
+    show_returns(results, folder)
     return 0
+
+
+def show_returns(results: Results, folder: Path) -> None:
+    show_results(caption(results), terminal_table(results), folder / "returns.png")
+    if rates := success_rates(results):
+        print(f"\n{SUCCESS_NOTE} draws of the tasks")
+        show_table(success_table(rates))
+        print(f"Figure: {folder / 'success.png'} (with success.csv)")

@@ -1,12 +1,12 @@
 """Meta-train a policy, then report its return after each adaptation step."""
 
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.display import progress, show_results
+from metarl_l2f.cli.display import progress
+from metarl_l2f.cli.eval_rl import show_returns
 from metarl_l2f.cli.kinds import RL
 from metarl_l2f.cli.training import announced, train_command
 from metarl_l2f.rl.config import Config
-from metarl_l2f.rl.results import caption, terminal_table
-from metarl_l2f.rl.training import open_training
+from metarl_l2f.rl.training import FEW_REWARDED, open_training
 from metarl_l2f.runs.metrics import Row
 
 
@@ -20,10 +20,14 @@ def _train(config: Config) -> None:
         with progress(training.progress.iteration, config.train.iterations) as show:
             training.run(lambda row: show(row, _returns(row)))
         if config.eval.after_training:
-            results = training.evaluate()
-            show_results(caption(results), terminal_table(results), folder / "eval/returns.png")
+            show_returns(training.evaluate(), folder / "eval")
     print(f"Film it: {usage.command_line('render', f'run={folder}')}", flush=True)
 
 
 def _returns(row: Row) -> str:
-    return f"return {row['return_pre']:.1f} before, {row['return_post']:.1f} after"
+    text = f"return {row['return_pre']:.1f} before, {row['return_post']:.1f} after"
+    if "success_pre" in row and "success_post" in row:
+        text += f"; success {row['success_pre']:.0%} before, {row['success_post']:.0%} after"
+    if row["rewarded"] < FEW_REWARDED:
+        text += f"; {row['rewarded']:.1%} of episodes rewarded"
+    return text

@@ -82,6 +82,25 @@ def curves_figure(panels: Mapping[str, Sequence[Curve]], xlabel: str, ylabel: st
 
 
 @styled
+def shares_figure(title: str, shares: Mapping[str, Sequence[float]]) -> Figure:
+    """A shaded grid with a row for each label and a column for each adaptation step."""
+    grid = np.array(list(shares.values()))
+    rows, steps = grid.shape
+    figure = Figure(figsize=(4 + 0.6 * min(steps, 20), 1 + 0.26 * rows), layout="constrained")
+    figure.suptitle(title)
+    axes = figure.subplots()
+    axes.imshow(grid, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, step), share in np.ndenumerate(grid) if steps <= 20 else ():
+        colour = "white" if share > 0.6 else "black"
+        axes.text(step, row, f"{share:.0%}", ha="center", va="center", color=colour)
+    axes.set_yticks(range(rows), list(shares))
+    axes.set_xlabel("adaptation steps")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.grid(False)
+    return figure
+
+
+@styled
 def fits_figure(title: str, fits: Sequence[Fit]) -> Figure:
     figure = Figure(figsize=(3.2 * len(fits), 3.6), layout="constrained")
     figure.suptitle(title)

@@ -12,6 +12,7 @@ from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.memory import check_evaluation_fits, step_bytes
 from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.state import State
+from metarl_l2f.streams import Split
 
 # Tasks are adapted a block at a time, so memory does not grow with their number.
 BLOCK_BYTES = 20_000_000
@@ -34,9 +35,11 @@ def state_to_evaluate(learner: Learner, saved: Saved) -> State:
     return learner.initial_state().restored(saved.tensors)
 
 
-def evaluate(learner: Learner, state: State) -> Scores:
+def evaluate(learner: Learner, state: State, split: Split | None = None) -> Scores:
+    """Training starts at iteration 1, so even the `train` split has episodes that it never saw."""
     settings = learner.config.eval
-    return score(learner, state, settings.key, settings.tasks, settings.episodes, settings.steps)
+    key = Key(settings.seed, split) if split else settings.key
+    return score(learner, state, key, settings.tasks, settings.episodes, settings.steps)
 
 
 def validation_return(learner: Learner, state: State) -> float:

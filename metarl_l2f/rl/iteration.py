@@ -43,6 +43,7 @@ def meta_iteration(learner: Learner, state: State, iteration: int) -> tuple[Stat
         "env_steps": adaptation.env_steps,
         **_scores(before, "pre"),
         **_scores(after, "post"),
+        "rewarded": float(before.rewarded().mean() + after.rewarded().mean()) / 2,
         "kl": outcome.kl,
         "accepted": outcome.refusal is None,
         "backtracks": outcome.backtracks,

@@ -79,4 +79,5 @@ def open_learner(config: Config, filming: bool = False) -> Iterator[Learner]:
         closing(Chunks(device, threads)) as chunks,
         closing(open_rollouts(config, filming)) as rollouts,
     ):
-        yield Learner(config, rollouts, chunks)
+        measured = config.model_copy(update={"env": config.env.measured(rollouts.info)})
+        yield Learner(measured, rollouts, chunks)

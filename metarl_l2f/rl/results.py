@@ -8,12 +8,13 @@ import numpy as np
 
 from metarl_l2f.envs.family import Array, describe_task
 from metarl_l2f.reporting.intervals import Estimate, estimate
-from metarl_l2f.reporting.plots import Curve, adaptation_figure, save_figure
+from metarl_l2f.reporting.plots import Curve, adaptation_figure, save_figure, shares_figure
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import Scores, evaluate, state_to_evaluate
 from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.saved import Saved
+from metarl_l2f.rl.success import flat_success_table, success_rates
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.saved import describe_checkpoint
 
@@ -23,9 +24,9 @@ Results = dict[str, Any]
 def evaluate_saved(learner: Learner, saved: Saved) -> Results:
     """The content of returns.json for a checkpoint, under the learner's settings."""
     config = learner.config
-    scores = evaluate(learner, state_to_evaluate(learner, saved))
+    state = state_to_evaluate(learner, saved)
     is_held_out = config.eval.split in learner.rollouts.info.held_out_splits
-    return {
+    results = {
         "algo": config.algo.name,
         "env": config.env.label,
         "seed": config.seed,
@@ -36,12 +37,11 @@ def evaluate_saved(learner: Learner, saved: Saved) -> Results:
             "eval": config.eval.model_dump(exclude={"steps", "checkpoint", "after_training"}),
         },
         "inner_rate": config.algo.inner_rate,
-        "steps": [_step(config, scores, step) for step in range(config.eval.steps + 1)],
-        "tasks": [
-            {"task": describe_task(task), "returns": returns.tolist()}
-            for task, returns in zip(scores.tasks, scores.returns, strict=True)
-        ],
+        **_summary(config, evaluate(learner, state)),
     }
+    if config.env.tests_on_other_tasks and config.eval.split == "test":
+        results["training_tasks"] = _summary(config, evaluate(learner, state, "train"))
+    return results
 
 
 def write_results(results: Results, folder: Path) -> None:
@@ -49,11 +49,18 @@ def write_results(results: Results, folder: Path) -> None:
     write_atomically(folder / "returns.csv", _flat_table(results).csv())
     steps = results["steps"]
     curves = {results["algo"]: [Estimate.read(step) for step in steps]}
-    for group in steps[0].get("groups", ()):
+    for group in _group_columns(steps[0]):
         curves[f"{results['algo']}, {group}"] = [Estimate.read(s["groups"][group]) for s in steps]
+    if training := results.get("training_tasks"):
+        curves[f"{results['algo']}, training tasks"] = list(map(Estimate.read, training["steps"]))
     episodes = [step["episodes"] for step in steps]
     panel = [Curve(label, episodes, values) for label, values in curves.items()]
     save_figure(adaptation_figure({caption(results): panel}), folder / "returns.png")
+    if rates := success_rates(results):
+        write_atomically(folder / "success.csv", flat_success_table(rates).csv())
+        shares = {f"{each.tasks}: {each.task}": [s.mean for s in each.steps] for each in rates}
+        title = f"Success of {results['algo']} on {results['env']}"
+        save_figure(shares_figure(title, shares), folder / "success.png")
 
 
 def caption(results: Results) -> str:
@@ -75,22 +82,37 @@ def terminal_table(results: Results) -> Table:
     return Table(rows)
 
 
-def _step(config: Config, scores: Scores, step: int) -> dict[str, Any]:
-    def summary(values: Array) -> dict[str, Any]:
-        return estimate(values).plain()
+def _summary(config: Config, scores: Scores) -> Results:
+    return {
+        "steps": [_step(config, scores, step) for step in range(config.eval.steps + 1)],
+        "tasks": [
+            {"task": describe_task(task), "returns": returns.tolist()}
+            for task, returns in zip(scores.tasks, scores.returns, strict=True)
+        ],
+    }
 
-    returns = scores.returns[:, step]
-    row = {"step": step, **summary(returns), "episodes": scores.episodes_used[step]}
-    if scores.successes is not None:
-        row["success"] = estimate(scores.successes[:, step]).within(0, 1).plain()
+
+def _step(config: Config, scores: Scores, step: int) -> dict[str, Any]:
+    def summary(tasks: Array | slice) -> dict[str, Any]:
+        values = estimate(scores.returns[tasks, step]).plain()
+        if scores.successes is not None:
+            values["success"] = estimate(scores.successes[tasks, step]).within(0, 1).plain()
+        return values
+
+    row = {"step": step, **summary(slice(None)), "episodes": scores.episodes_used[step]}
     groups = np.array([config.env.group(task) or "" for task in scores.tasks])
     if names := sorted(set(groups.tolist()) - {""}):
-        row["groups"] = {name: summary(returns[groups == name]) for name in names}
+        row["groups"] = {name: summary(groups == name) for name in names}
     return row
 
 
+def _group_columns(step: dict[str, Any]) -> dict[str, Any]:
+    """Groups with success rates are many, and have a table of their own."""
+    return {} if "success" in step else step.get("groups", {})
+
+
 def _extras(step: dict[str, Any]) -> dict[str, Any]:
-    return {**({"success": step["success"]} if "success" in step else {}), **step.get("groups", {})}
+    return {"success": step["success"]} if "success" in step else _group_columns(step)
 
 
 def _flat_table(results: Results) -> Table:

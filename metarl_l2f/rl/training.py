@@ -1,5 +1,6 @@
 """The training loop: iterate, validate, log and save."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ from metarl_l2f.runs.metrics import open_metrics
 from metarl_l2f.runs.resuming import check_request, claimed_folder, starting_point
 from metarl_l2f.runs.saved import Progress, save
 
+# Below this share of episodes with any reward, most tasks' batches hold nothing to adapt on.
+FEW_REWARDED = 0.05
+
 
 class Training:
     """A run in a folder that this process has locked."""
@@ -37,6 +41,7 @@ class Training:
 
     def run(self, callback: Callable[[Metrics], object]) -> None:
         done, config = self.progress.iteration, self._config
+        warned = False
         with open_metrics(self.folder, done, config.log, self._settings) as log:
             for iteration in range(done + 1, config.train.iterations + 1):
                 state, metrics = meta_iteration(self._learner, self._state, iteration)
@@ -45,6 +50,9 @@ class Training:
                 log([row])
                 self._advance(state, row)
                 callback(row)
+                if row["rewarded"] < FEW_REWARDED and not warned:
+                    _warn_of_few_rewards(row)
+                    warned = True
 
     def evaluate(self) -> Results:
         saved = Saved.load(self.folder.path, self._config.eval.checkpoint)
@@ -95,6 +103,14 @@ def open_training(config: Config) -> Iterator[Training]:
         trust.remember(config.user_code().values())
         with claimed_folder(config) as folder:
             yield Training(learner, folder, state)
+
+
+def _warn_of_few_rewards(row: Metrics) -> None:
+    logging.getLogger(__name__).warning(
+        f"Warning: {row['rewarded']:.1%} of iteration {row['iteration']}'s episodes earned "
+        "any reward, and a task without one gives no gradient. Use a shaped reward if the "
+        "environment has one, or raise train.episodes, env.horizon or policy.initial_std."
+    )
 
 
 def _beats(score: float | None, best: float | None) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 
 from metarl_l2f.envs.family import Array
 
+ARRAYS = ("inputs", "actions", "log_probs", "rewards", "mask")
+
 
 @dataclass(frozen=True)
 class Trajectories:
@@ -31,6 +33,10 @@ class Trajectories:
         """[task, episode] undiscounted sums of rewards."""
         return self.rewards.sum(-1, dtype=np.float64, where=self.mask)
 
+    def rewarded(self) -> Array:
+        """[task, episode]: whether any step had a reward other than zero."""
+        return np.asarray(((self.rewards != 0) & self.mask).any(-1))
+
     def real_inputs(self) -> Iterator[Array]:
         """[sample, feature] for each task, without the padding."""
         return (inputs[mask] for inputs, mask in zip(self.inputs, self.mask, strict=True))
@@ -40,6 +46,15 @@ class Trajectories:
         if "success" not in self.extras:
             return None
         return np.asarray(((self.extras["success"] > 0) & self.mask).any(-1))
+
+    def regrouped(self, tasks: int) -> Self:
+        """The same episodes, in the same order, as those of this many tasks."""
+
+        def regroup(array: Array) -> Array:
+            return array.reshape(tasks, -1, *array.shape[2:])
+
+        arrays = {name: regroup(getattr(self, name)) for name in ARRAYS}
+        return type(self)(**arrays, extras={name: regroup(x) for name, x in self.extras.items()})
 
     @classmethod
     def join(cls, shards: Sequence[Self]) -> Self:
@@ -57,10 +72,9 @@ class Trajectories:
                 start += len(array)
             return joined
 
-        fields = ("inputs", "actions", "log_probs", "rewards", "mask")
         extras = {
             name: stack([shard.extras.get(name, np.zeros_like(shard.rewards)) for shard in shards])
             for name in dict.fromkeys(name for shard in shards for name in shard.extras)
         }
-        arrays = {name: stack([getattr(shard, name) for shard in shards]) for name in fields}
+        arrays = {name: stack([getattr(shard, name) for shard in shards]) for name in ARRAYS}
         return cls(**arrays, extras=extras)

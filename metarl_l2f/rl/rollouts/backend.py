@@ -3,7 +3,7 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from operator import methodcaller
 from typing import Any
@@ -51,6 +51,13 @@ class Rollouts(ABC):
 
     def film(self, actor: Actor, task: Task, key: Key, every: int) -> Clip:
         return self._run([methodcaller("film", actor, task, key, every)])[0]
+
+
+def results_in_order(futures: Sequence[Future[Any]]) -> list[Any]:
+    finished, _ = wait(futures, return_when=FIRST_EXCEPTION)
+    for future in finished:
+        future.result()  # raises the failure without waiting for the jobs before it
+    return [future.result() for future in futures]
 
 
 class InProcess(Rollouts):

@@ -15,7 +15,6 @@ import dask
 import distributed
 import torch
 
-from metarl_l2f.envs.config import GymSettings
 from metarl_l2f.errors import UserError
 from metarl_l2f.rl.rollouts.backend import Job, Rollouts
 from metarl_l2f.rl.rollouts.config import RolloutSettings
@@ -95,7 +94,7 @@ class Cluster(Rollouts):
         return len(self._client.nthreads())
 
     def _shards(self, tasks: int) -> int:
-        if isinstance(self._spec.env, GymSettings):
+        if self._spec.env.needs_workers:
             return tasks  # as in local worker processes, for the same episodes
         with suppress(OSError):  # a lost scheduler is reported by the run that follows
             return min(tasks, max(1, self._workers()))

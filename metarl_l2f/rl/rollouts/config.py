@@ -1,10 +1,10 @@
 """The `rollouts.*` settings."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from metarl_l2f.settings import Positive, Settings
+from metarl_l2f.settings import Natural, Positive, Settings
 
 
 class RolloutSettings(Settings):
@@ -15,6 +15,10 @@ class RolloutSettings(Settings):
     """With rollouts=slurm, arguments for dask_jobqueue.SLURMCluster, such as queue or walltime."""
     timeout: Positive = 30.0
     """Seconds that a run waits for a cluster that has no workers."""
+    simulator_timeout: Annotated[Positive, Field(le=86_400)] = 300.0
+    """With env=rlbench_fs10, seconds after which a launch, reset or step counts as hung."""
+    simulator_restarts: Annotated[Natural, Field(le=100)] = 3
+    """With env=rlbench_fs10, restarts allowed for one task's batch before the run stops."""
 
     @model_validator(mode="after")
     def _options_fit_backend(self) -> Self:

@@ -1,10 +1,9 @@
-"""Rollouts in spawned worker processes, for users' Gymnasium environments."""
+"""Rollouts in spawned worker processes, for environments that are stepped in Python."""
 
 import os
 import signal
 import threading
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, wait
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +12,7 @@ import torch
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from metarl_l2f.errors import UserError
-from metarl_l2f.rl.rollouts.backend import Job, Rollouts
+from metarl_l2f.rl.rollouts.backend import Job, Rollouts, results_in_order
 from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
 
 # Each worker has a core to itself, so numerical libraries must not start threads of their own.
@@ -26,21 +25,14 @@ _sampler: Sampler | None = None
 class Processes(Rollouts):
     def __init__(self, spec: SamplerSpec, workers: int) -> None:
         self._spec = spec
-        self._pool = ProcessPoolExecutor(
-            workers, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
-        )
+        self._pool = start_workers(workers)
 
     def _run(self, jobs: Sequence[Job]) -> list[Any]:
         try:
-            futures = [self._pool.submit(_work, self._spec, job) for job in jobs]
-            finished, _ = wait(futures, return_when=FIRST_EXCEPTION)
-            for future in finished:
-                future.result()  # raises the failure without waiting for the jobs before it
-            return [future.result() for future in futures]
+            return results_in_order([self._pool.submit(work, self._spec, job) for job in jobs])
         except BrokenProcessPool as error:
-            cause = " ".join(line for line in str(error).splitlines() if "exit code" in line)
             raise UserError(
-                f"A worker process died while running the environment. {cause or error}\n"
+                f"A worker process died while running the environment. {how_it_ended(error)}\n"
                 "Look for a crash or an exit in its code, or for a lack of memory."
             ) from error
 
@@ -50,6 +42,16 @@ class Processes(Rollouts):
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
+
+
+def start_workers(count: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(
+        count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+    )
+
+
+def how_it_ended(error: BrokenProcessPool) -> str:
+    return " ".join(line for line in str(error).splitlines() if "exit code" in line) or str(error)
 
 
 def _start_worker(trainer: int) -> None:
@@ -68,7 +70,7 @@ def _exit_with(trainer: int) -> None:
     os._exit(1)
 
 
-def _work(spec: SamplerSpec, job: Job) -> Any:
+def work(spec: SamplerSpec, job: Job) -> Any:
     global _sampler
     _sampler = _sampler or Sampler(spec)
     return job(_sampler)

@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 import torch
 from gymnasium.envs.registration import EnvSpec
+from numpy.random import Generator
 
 from metarl_l2f.envs.config import EnvSettings
 from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task
@@ -69,7 +70,34 @@ class Sampler:
         return self._family.sample_tasks(count, key.split, key.for_tasks())
 
     def collect(self, actor: Actor, tasks: Sequence[Task], episodes: int, key: Key) -> Trajectories:
-        steps = list(self._play(actor, tasks, episodes, key))
+        rngs = key.for_episodes(len(tasks))
+        if self._family.info.is_batched:
+            return self._record(actor, tasks, episodes, rngs)
+        one_by_one = [
+            self._record(actor.of_tasks(slice(index, index + 1)), [task], 1, [rngs[index]])
+            for index, task in enumerate(tasks)
+            for _ in range(episodes)
+        ]
+        return Trajectories.join(one_by_one).regrouped(len(tasks))
+
+    def film(self, actor: Actor, task: Task, key: Key, every: int) -> Clip:
+        """One episode of one task, with a picture at each `every`-th step and at the last."""
+        clip, total = Clip([], []), 0.0
+        for time, step in enumerate(self._play(actor, [task], 1, key.for_episodes(1)), start=1):
+            total += step.outcome.rewards.item()
+            ended = step.outcome.terminated.item() or step.outcome.truncated.item()
+            if time % every == 0 or ended or time == self._family.info.horizon:
+                clip.frames.append(self._family.render())
+                clip.rewards_so_far.append(total)
+        return clip
+
+    def close(self) -> None:
+        self._family.close()
+
+    def _record(
+        self, actor: Actor, tasks: Sequence[Task], episodes: int, rngs: Sequence[Generator]
+    ) -> Trajectories:
+        steps = list(self._play(actor, tasks, episodes, rngs))
         rewards = _over_time([step.outcome.rewards for step in steps], np.float32)
         extras: dict[str, Array] = defaultdict(lambda: np.zeros_like(rewards))
         for time, step in enumerate(steps):
@@ -84,25 +112,10 @@ class Sampler:
             extras=dict(extras),
         )
 
-    def film(self, actor: Actor, task: Task, key: Key, every: int) -> Clip:
-        """One episode of one task, with a picture at each `every`-th step and at the last."""
-        clip, total = Clip([], []), 0.0
-        for time, step in enumerate(self._play(actor, [task], 1, key), start=1):
-            total += step.outcome.rewards.item()
-            ended = step.outcome.terminated.item() or step.outcome.truncated.item()
-            if time % every == 0 or ended or time == self._family.info.horizon:
-                clip.frames.append(self._family.render())
-                clip.rewards_so_far.append(total)
-        return clip
-
-    def close(self) -> None:
-        self._family.close()
-
     def _play(
-        self, actor: Actor, tasks: Sequence[Task], episodes: int, key: Key
+        self, actor: Actor, tasks: Sequence[Task], episodes: int, rngs: Sequence[Generator]
     ) -> Iterator[_Transition]:
         horizon = self._family.info.horizon
-        rngs = key.for_episodes(len(tasks))
         observations = self._family.reset(tasks, episodes, rngs)
         # [time, task, episode, output]
         noise = np.stack([self._policy.noise(rng, horizon, episodes) for rng in rngs], axis=1)

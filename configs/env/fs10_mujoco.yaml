@@ -1,0 +1,19 @@
+# @package _global_
+# FS10's fifteen manipulation tasks in our own MuJoCo scenes.
+env:
+  name: fs10_mujoco
+# Chosen on validation tasks, for all methods alike: see docs/manipulation-results.md.
+algo:
+  inner_rate: 0.1
+policy:
+  initial_std: 0.5
+  observations: running
+train:
+  iterations: 200
+  tasks: 20
+  episodes: 10
+advantage:
+  discount: 0.95
+  gae_lambda: 0.9
+trpo:
+  max_kl: 0.02

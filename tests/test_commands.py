@@ -52,6 +52,7 @@ QUICK = [*TINY_WORDS, "eval.after_training=false"]
         ("eval.checkpoint=best_validation train.iterations=2", "never validates"),
         ("rollouts.address=tcp://127.0.0.1:1", "Add rollouts=dask"),
         ("preset=gymnasium", "for the cheetahs"),
+        ("env=fs10_mujoco preset=gymnasium", "for the cheetahs"),
         ("hydra.run.dir=here", "out=DIR"),
         ("-m seed=1,2 train.tasks=3,0", "train.tasks=0"),
         ("-m seed=1,1", "Give each value once"),

@@ -19,6 +19,7 @@ from metarl_l2f.reporting.plots import (
     steps_figure,
 )
 from metarl_l2f.reporting.tables import Table, markdown_text
+from metarl_l2f.rl.success import SUCCESS_NOTE, across_seeds, flat_success_rows, success_rows
 from metarl_l2f.runs.files import write_atomically
 
 
@@ -30,14 +31,16 @@ class Comparison(NamedTuple):
 
 
 def compare(runs: Sequence[str | Path], out: Path) -> list[Comparison]:
-    """One for the RL runs and one for the supervised runs, where there are any."""
+    """For the RL runs, their success rates and the supervised runs, where there are any."""
     by_kind = defaultdict(list)
     for record in read_records(runs):
         by_kind[record.results_name].append(record)
-    return [
-        _compare(*group_records(records), out, f"{name}_" if position else "")
-        for position, (name, records) in enumerate(sorted(by_kind.items()))
-    ]
+    comparisons = []
+    for position, (name, records) in enumerate(sorted(by_kind.items())):
+        groups, warnings = group_records(records)
+        comparisons.append(_compare(groups, warnings, out, f"{name}_" if position else ""))
+        comparisons += _compare_success(groups, warnings, out)
+    return comparisons
 
 
 def _compare(groups: list[Group], warnings: list[str], out: Path, prefix: str) -> Comparison:
@@ -45,16 +48,8 @@ def _compare(groups: list[Group], warnings: list[str], out: Path, prefix: str) -
     metric = " or ".join(sorted({group.records[0].metric for group in groups}))
     note = f"Mean {metric} with a 95% Student-t interval across seeds. One seed gives no interval."
     table = Table([_summary_row(group) for group in groups])
-    flags = "".join(f"\n- Warning: {markdown_text(warning)}" for warning in warnings)
-    comments = "".join(f"% {' '.join(line.split())}\n" for line in [note, *warnings])
-    texts = {
-        "md": f"{table.markdown()}\n{note}\n{flags and flags + chr(10)}",
-        "csv": Table([row for group in groups for row in _step_rows(group)]).csv(),
-        "tex": comments + table.latex(),
-    }
-    files = [out / f"{first.results_name}.{suffix}" for suffix in texts]
-    for file, text in zip(files, texts.values(), strict=True):
-        write_atomically(file, text)
+    flat = Table([row for group in groups for row in _step_rows(group)])
+    files = _write_tables(out / first.results_name, table, flat, note, warnings)
 
     figures: dict[str, Figure] = {}
     if panels := _panels(groups, _adaptation_curve):
@@ -68,6 +63,35 @@ def _compare(groups: list[Group], warnings: list[str], out: Path, prefix: str) -
             files.append(out / f"{prefix}{name}.{suffix}")
             save_figure(figure, files[-1])
     return Comparison(table, note, warnings, files)
+
+
+def _compare_success(groups: list[Group], warnings: list[str], out: Path) -> list[Comparison]:
+    """One comparison if any environment reports success for named tasks, and otherwise none."""
+    rows, flat_rows = [], []
+    for group in groups:
+        rates = across_seeds([record.results for record in group.records if record.results])
+        rows += [_identity(group) | row for row in success_rows(rates)]
+        flat_rows += [_identity(group) | row for row in flat_success_rows(rates)]
+    if not rows:
+        return []
+    table, note = Table(rows), f"{SUCCESS_NOTE} seeds."
+    files = _write_tables(out / "success", table, Table(flat_rows), note, warnings)
+    return [Comparison(table, note, [], files)]
+
+
+def _write_tables(
+    stem: Path, table: Table, flat: Table, note: str, warnings: list[str]
+) -> list[Path]:
+    flags = "".join(f"\n- Warning: {markdown_text(warning)}" for warning in warnings)
+    comments = "".join(f"% {' '.join(line.split())}\n" for line in [note, *warnings])
+    texts = {
+        stem.with_suffix(".md"): f"{table.markdown()}\n{note}\n{flags and flags + chr(10)}",
+        stem.with_suffix(".csv"): flat.csv(),
+        stem.with_suffix(".tex"): comments + table.latex(),
+    }
+    for file, text in texts.items():
+        write_atomically(file, text)
+    return list(texts)
 
 
 def _evaluations(group: Group) -> list[list[dict[str, Any]]]:

@@ -44,8 +44,22 @@ class _Step(BaseModel):
     mean: float
 
 
-class _RlStep(_Step):
+class _Share(BaseModel):
+    mean: float
+    ci95: tuple[float, float] | None
+
+
+class _Group(BaseModel):
+    success: _Share | None = None
+
+
+class _RlStep(_Step, _Group):
     episodes: int
+    groups: dict[str, _Group] = {}
+
+
+class _RlSteps(BaseModel):
+    steps: Sequence[_RlStep]
 
 
 class _Checkpoint(BaseModel):
@@ -62,6 +76,7 @@ class _Results(BaseModel):
 
 class _RlResults(_Results):
     steps: Sequence[_RlStep]
+    training_tasks: _RlSteps | None = None
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import parse_one
 from metarl_l2f.cli.configure import for_stored_run
 from metarl_l2f.cli.display import show_results, show_table
+from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import EvalSettings
 from metarl_l2f.rl.learner import open_learner
 from metarl_l2f.rl.results import Results, caption, evaluate_saved, terminal_table, write_results
-from metarl_l2f.rl.success import SUCCESS_NOTE, success_rates, success_table
+from metarl_l2f.rl.success import SUCCESS_NOTE, success_rates, success_rows
 from metarl_l2f.runs.outputs import output_folder
 
 
@@ -33,5 +34,5 @@ def show_returns(results: Results, folder: Path) -> None:
     show_results(caption(results), terminal_table(results), folder / "returns.png")
     if rates := success_rates(results):
         print(f"\n{SUCCESS_NOTE} draws of the tasks")
-        show_table(success_table(rates))
+        show_table(Table(success_rows(rates)))
         print(f"Figure: {folder / 'success.png'} (with success.csv)")

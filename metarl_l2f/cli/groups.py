@@ -38,7 +38,8 @@ class Groups(NamedTuple):
         for group, name in chosen.items():
             if name not in (names := list(self.options(group, directory))):
                 raise UserError(f"{group}={name} is unknown. {suggestion(str(name), names)}")
-        if chosen.get("preset") == "gymnasium" and chosen.get("env") in (None, "nav2d", "gym"):
+        others = [env for env in self.options("env") if not env.startswith("halfcheetah")]
+        if chosen.get("preset") == "gymnasium" and chosen.get("env") in (None, *others):
             raise UserError(
                 "preset=gymnasium is for the cheetahs. Add one, as env=halfcheetah_vel."
             )

@@ -14,7 +14,7 @@ from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import Scores, evaluate, state_to_evaluate
 from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.saved import Saved
-from metarl_l2f.rl.success import flat_success_table, success_rates
+from metarl_l2f.rl.success import flat_success_rows, success_rates
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.saved import describe_checkpoint
 
@@ -57,7 +57,7 @@ def write_results(results: Results, folder: Path) -> None:
     panel = [Curve(label, episodes, values) for label, values in curves.items()]
     save_figure(adaptation_figure({caption(results): panel}), folder / "returns.png")
     if rates := success_rates(results):
-        write_atomically(folder / "success.csv", flat_success_table(rates).csv())
+        write_atomically(folder / "success.csv", Table(flat_success_rows(rates)).csv())
         shares = {f"{each.tasks}: {each.task}": [s.mean for s in each.steps] for each in rates}
         title = f"Success of {results['algo']} on {results['env']}"
         save_figure(shares_figure(title, shares), folder / "success.png")

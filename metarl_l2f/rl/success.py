@@ -1,10 +1,10 @@
 """Success rates of an evaluation for each named task, with training and test tasks apart."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from metarl_l2f.reporting.intervals import Estimate
-from metarl_l2f.reporting.tables import Table
+from metarl_l2f.reporting.intervals import Estimate, estimate
 
 SUCCESS_NOTE = "Share of episodes that succeed, with a 95% Student-t interval across"
 
@@ -27,28 +27,38 @@ def success_rates(results: Mapping[str, Any]) -> list[Rates]:
     return [rates for name, each in sets.items() if each for rates in _rates(name, each["steps"])]
 
 
-def success_table(rates: list[Rates]) -> Table:
-    return Table(
-        [
-            {"tasks": tasks, "task": task}
-            | {f"step {step}": share_text(value) for step, value in enumerate(steps)}
-            for tasks, task, steps in rates
-        ]
-    )
+def across_seeds(evaluations: Sequence[Mapping[str, Any]]) -> list[Rates]:
+    """The mean of each rate, over as many steps as every evaluation has."""
+    seeds = defaultdict(list)
+    for results in evaluations:
+        for tasks, task, steps in success_rates(results):
+            seeds[tasks, task].append([step.mean for step in steps])
+    return [
+        Rates(*key, [estimate(step).within(0, 1) for step in zip(*means, strict=False)])
+        for key, means in seeds.items()
+    ]
 
 
-def flat_success_table(rates: list[Rates]) -> Table:
-    return Table(
-        [
-            {"tasks": tasks, "task": task, "step": step} | value.columns()
-            for tasks, task, steps in rates
-            for step, value in enumerate(steps)
-        ]
-    )
+def success_rows(rates: Sequence[Rates]) -> list[dict[str, Any]]:
+    """For reading: a row for each task."""
+    return [
+        {"tasks": tasks, "task": task}
+        | {f"step {step}": _percentages(value) for step, value in enumerate(steps)}
+        for tasks, task, steps in rates
+    ]
 
 
-def share_text(share: Estimate) -> str:
-    bounds = share.within(0, 1).interval
+def flat_success_rows(rates: Sequence[Rates]) -> list[dict[str, Any]]:
+    """For programs: a row for each task and step."""
+    return [
+        {"tasks": tasks, "task": task, "step": step} | value.columns()
+        for tasks, task, steps in rates
+        for step, value in enumerate(steps)
+    ]
+
+
+def _percentages(share: Estimate) -> str:
+    bounds = share.interval
     return f"{share.mean:.1%}" + (f" [{bounds[0]:.0%}, {bounds[1]:.0%}]" if bounds else "")
 
 

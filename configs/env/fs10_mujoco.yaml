@@ -7,13 +7,15 @@ algo:
   inner_rate: 0.1
 policy:
   initial_std: 0.5
-  observations: running
 train:
-  iterations: 200
-  tasks: 20
-  episodes: 10
+  iterations: 60
+  tasks: 10
+  episodes: 20
+eval:
+  tasks: 50
+  episodes: 40
 advantage:
   discount: 0.95
   gae_lambda: 0.9
 trpo:
-  max_kl: 0.02
+  max_kl: 0.05

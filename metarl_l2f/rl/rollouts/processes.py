@@ -17,6 +17,8 @@ from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
 
 # Each worker has a core to itself, so numerical libraries must not start threads of their own.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+# loky replaces a worker that grows by 300 MB, which ML10's fifteen simulators do without leaking.
+ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 
 _sampler: Sampler | None = None
 """A worker's sampler. Its first job builds it, so that a failure reaches the trainer."""
@@ -46,7 +48,7 @@ class Processes(Rollouts):
 
 def start_workers(count: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(
-        count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+        count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD | ROOM_TO_GROW
     )
 
 

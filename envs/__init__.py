@@ -10,6 +10,8 @@ for _id, _name in {
     "Navigation2D-v0": "nav2d",
     "HalfCheetahVel-v0": "halfcheetah_vel",
     "HalfCheetahDir-v0": "halfcheetah_dir",
+    "AntVel-v0": "ant_vel",
+    "AntDir-v0": "ant_dir",
     "FS10Mujoco-v0": "fs10_mujoco",
 }.items():
     gymnasium.register(

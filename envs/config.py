@@ -58,7 +58,7 @@ class _MetaWorldGoal(Settings):
 
 
 class NavigationSettings(FamilySettings):
-    task_type = _Goal
+    task_type, task_key = _Goal, "goal"
 
     name: Literal["nav2d"] = "nav2d"
     horizon: Count = 100
@@ -76,9 +76,23 @@ class NavigationSettings(FamilySettings):
         return Navigation(self)
 
 
-class CheetahSettings(FamilySettings):
+class SpeedSettings(FamilySettings):
     has_native_physics: ClassVar[bool] = True
+    task_type, task_key = _Speed, "velocity"
 
+    speed_range: Range | None = None
+    """Target speeds in m/s; by default the protocol's."""
+
+
+class DirectionSettings(FamilySettings):
+    has_native_physics: ClassVar[bool] = True
+    task_type, task_key = _Direction, "direction"
+
+    def group(self, task: Task) -> str:
+        return "forward" if task["direction"] > 0 else "backward"
+
+
+class CheetahSettings(FamilySettings):
     horizon: Count = 200
     """Steps in an episode."""
     protocol: Literal["maml", "gymnasium"] = "maml"
@@ -89,31 +103,50 @@ class CheetahSettings(FamilySettings):
         return self.name if self.protocol == "maml" else f"{self.name} ({self.protocol} protocol)"
 
 
-class CheetahVelocitySettings(CheetahSettings):
-    task_type = _Speed
-
+class CheetahVelocitySettings(SpeedSettings, CheetahSettings):
     name: Literal["halfcheetah_vel"] = "halfcheetah_vel"
-    speed_range: Range | None = None
-    """Target speeds in m/s; by default the protocol's."""
 
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
-        from metarl_l2f.envs.cheetah import CheetahVelocity
+        from metarl_l2f.envs.cheetah import Cheetah
+        from metarl_l2f.envs.locomotion import Speeds
 
-        return CheetahVelocity(self, threads)
+        bounds = self.speed_range or (0, 2 if self.protocol == "maml" else 3)
+        return Cheetah(self, Speeds(bounds), threads)
 
 
-class CheetahDirectionSettings(CheetahSettings):
-    task_type = _Direction
-
+class CheetahDirectionSettings(DirectionSettings, CheetahSettings):
     name: Literal["halfcheetah_dir"] = "halfcheetah_dir"
 
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
-        from metarl_l2f.envs.cheetah import CheetahDirection
+        from metarl_l2f.envs.cheetah import Cheetah
+        from metarl_l2f.envs.locomotion import Directions
 
-        return CheetahDirection(self, threads)
+        return Cheetah(self, Directions(), threads)
 
-    def group(self, task: Task) -> str:
-        return "forward" if task["direction"] > 0 else "backward"
+
+class AntSettings(FamilySettings):
+    horizon: Count = 200
+    """Steps in an episode, unless the torso sinks or jumps too far."""
+
+
+class AntVelocitySettings(SpeedSettings, AntSettings):
+    name: Literal["ant_vel"] = "ant_vel"
+
+    def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
+        from metarl_l2f.envs.ant import Ant
+        from metarl_l2f.envs.locomotion import Speeds
+
+        return Ant(self, Speeds(self.speed_range or (0, 3), best_reward=1), threads)
+
+
+class AntDirectionSettings(DirectionSettings, AntSettings):
+    name: Literal["ant_dir"] = "ant_dir"
+
+    def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
+        from metarl_l2f.envs.ant import Ant
+        from metarl_l2f.envs.locomotion import Directions
+
+        return Ant(self, Directions(), threads)
 
 
 class MetaWorldSettings(FamilySettings):
@@ -187,6 +220,8 @@ EnvSettings = Annotated[
     NavigationSettings
     | CheetahVelocitySettings
     | CheetahDirectionSettings
+    | AntVelocitySettings
+    | AntDirectionSettings
     | Fs10MujocoSettings
     | RlbenchSettings
     | Ml1Settings

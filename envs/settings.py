@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import ClassVar, Self
 
+import numpy as np
 from pydantic import ValidationError
 
 from metarl_l2f.envs.family import FamilyInfo, Task, TaskFamily
@@ -16,6 +17,8 @@ class FamilySettings(Settings):
     tests_on_other_tasks: ClassVar[bool] = False
     """Test tasks differ in kind from training tasks, so evaluation reports both."""
     task_type: ClassVar[type[Settings] | None] = None
+    task_key: ClassVar[str | None] = None
+    """The entry of a task that holds all that an oracle needs."""
 
     name: str
 
@@ -37,6 +40,18 @@ class FamilySettings(Settings):
 
     def group(self, task: Task) -> str | None:
         """The name under which evaluation also reports this task, if any."""
+        return None
+
+    def task_features(self, task: Task) -> list[float]:
+        """The task as numbers, for an oracle."""
+        return np.ravel(task[self.task_key]).tolist()
+
+    def vector_problem(self, tells_task: bool) -> str | None:
+        """Why the family cannot be a stable-baselines3 VecEnv, if it cannot."""
+        if self.needs_workers:
+            return f"env={self.name} is not batched. Use nav2d, a cheetah, an ant or fs10_mujoco."
+        if tells_task and not self.task_key:
+            return f"The tasks of env={self.name} are not numbers that a policy could be told."
         return None
 
     def task_problem(self, task: Task) -> str | None:

@@ -1,5 +1,6 @@
 """The built-in families, against hand arithmetic, plain MuJoCo and their Gymnasium forms."""
 
+import copy
 from importlib.resources import files
 
 import gymnasium
@@ -105,6 +106,57 @@ def test_cheetah_equals_a_single_mjdata_of_gymnasiums_model(name, task, task_rew
         np.testing.assert_allclose(step.observations[1, 2], expected, atol=1e-4)
         reward = task_reward(data.body("torso").subtree_linvel[0]) - 0.05 * control @ control
         assert step.rewards[1, 2] == pytest.approx(reward, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "task_reward"),
+    [
+        ("ant_vel", {"velocity": 2.5}, lambda v: 1 - abs(v - 2.5)),
+        ("ant_dir", {"direction": -1}, lambda v: -v),
+    ],
+)
+def test_ant_equals_a_single_mjdata_with_its_contact_forces(name, task, task_reward):
+    xml = (files("gymnasium") / "envs/mujoco/assets/ant.xml").read_text()
+    xml = xml.replace('timestep="0.01"', 'timestep="0.02"')
+    model = mujoco.MjModel.from_xml_string(
+        xml.replace('density="5.0"', 'density="5" solimp=".8 .8 .01"')
+    )
+    data, batch, rng = mujoco.MjData(model), family(name), np.random.default_rng(7)
+    batch.reset([task] * 3, 4, generators(3))
+    noise = np.random.default_rng(1).standard_normal((4, 29))[2]  # task 1, episode 2
+    start = np.array([0, 0, 0.55, 1, 0, 0, 0, 0, 1, 0, -1, 0, -1, 0, 1])
+    data.qpos[:], data.qvel[:] = start + 0.01 * noise[:15], 0.1 * noise[15:]
+    touches = 0
+    for _ in range(40):
+        actions = rng.normal(size=(3, 4, 8)) * np.reshape([3, 0.1, 3], (3, 1, 1))
+        step = batch.step(actions)
+        data.ctrl[:] = control = actions[1, 2].clip(-1, 1)
+        before = copy.copy(data)  # sensors are read before the step's integration
+        for compute in (mujoco.mj_forward, mujoco.mj_subtreeVel, mujoco.mj_rnePostConstraint):
+            compute(model, before)
+        mujoco.mj_step(model, data)
+        forces, torso = before.cfrc_ext.clip(-1, 1).ravel(), before.body("torso")
+        expected = [data.qpos, data.qvel, forces, data.body("torso").xmat, torso.subtree_com]
+        np.testing.assert_allclose(step.observations[1, 2], np.concatenate(expected), atol=1e-4)
+        costs = 0.005 * control @ control + 0.0005 * forces @ forces
+        reward = task_reward(torso.subtree_linvel[0]) + 0.05 - costs
+        assert step.rewards[1, 2] == pytest.approx(reward, abs=1e-5)
+        touches += forces.any()
+    assert touches > 10
+
+
+@pytest.mark.filterwarnings("ignore:.*(infinity|different from the unwrapped)")
+@pytest.mark.parametrize("name", ["AntVel-v0", "AntDir-v0"])
+def test_an_ants_episode_ends_when_its_torso_leaves_the_heights(name):
+    env = gymnasium.make(f"metarl_l2f/{name}", horizon=2000)
+    check_env(env.unwrapped)
+    env.reset(seed=0)
+    rng, heights, terminated, truncated = np.random.default_rng(0), [], False, False
+    while not (terminated or truncated):
+        observation, _, terminated, truncated, _ = env.step(rng.choice([-1.0, 1.0], 8))
+        heights.append(observation[2])
+    assert terminated
+    assert [0.2 <= height <= 1 for height in heights] == [True] * (len(heights) - 1) + [False]
 
 
 def test_gymnasium_preset_follows_gymnasiums_own_cheetah():

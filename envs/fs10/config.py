@@ -71,6 +71,8 @@ class Fs10MujocoSettings(Fs10Settings):
 
 
 class RlbenchSettings(Fs10Settings):
+    needs_workers: ClassVar[bool] = True
+
     name: Literal["rlbench_fs10"] = "rlbench_fs10"
     horizon: Count = 40
     """Steps in an episode, unless it succeeds sooner."""

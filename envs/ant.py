@@ -1,0 +1,67 @@
+"""The ant on MAML's protocol, asked for a speed or for a direction."""
+
+import mujoco
+import numpy as np
+
+from metarl_l2f.envs.config import AntSettings
+from metarl_l2f.envs.family import Array, FamilyInfo, Step
+from metarl_l2f.envs.locomotion import Directions, Locomotion, Speeds, gymnasium_spec
+from metarl_l2f.envs.spaces import vector_spaces
+
+STEP_SECONDS = 0.02
+CONTACT_IMPEDANCE = (0.8, 0.8, 0.01)
+SURVIVAL_REWARD, CONTROL_COST, CONTACT_COST = 0.05, 0.005, 0.0005
+HEIGHTS = (0.2, 1.0)
+# qpos, qvel, 14 bodies' contact forces, the torso's rotation matrix, centre of mass.
+OBSERVATION_SCALE = np.repeat([1.0, 0.2, 1.0, 1.0, 1.0], [15, 14, 84, 9, 3])
+
+
+def ant_model() -> mujoco.MjModel:
+    spec = gymnasium_spec("ant")
+    spec.option.timestep = STEP_SECONDS
+    for geom in spec.geoms:
+        geom.solimp[:3] = CONTACT_IMPEDANCE
+    # Never read: it is there because MuJoCo computes contact forces only if a sensor needs them.
+    torso = {"objtype": mujoco.mjtObj.mjOBJ_BODY, "objname": "torso"}
+    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, **torso)
+    return spec.compile()
+
+
+class Ant(Locomotion):
+    """Forces, rotation and the centre of mass lag the joints, as after mj_step."""
+
+    _running: Array
+
+    def __init__(self, settings: AntSettings, goals: Speeds | Directions, threads: int) -> None:
+        super().__init__(ant_model(), goals, threads)
+        spaces = vector_spaces(len(OBSERVATION_SCALE), self._model.nu)
+        self.info = FamilyInfo(spaces, settings.horizon, OBSERVATION_SCALE, STEP_SECONDS)
+
+    def step(self, actions: Array) -> Step:
+        effort = self._apply(actions)
+        self._batch.step(self._running)
+        velocity, forces = self._centre_velocity[:, 0].copy(), self._contact_forces()
+        rewards = self._goals.reward(velocity, self._targets) + SURVIVAL_REWARD
+        rewards -= CONTROL_COST * effort + CONTACT_COST * np.einsum("sf,sf->s", forces, forces)
+        height = self._qpos[:, 2]
+        self._running = self._running & (HEIGHTS[0] <= height) & (height <= HEIGHTS[1])
+        ended, never = ~self._running.reshape(self._shape), np.zeros(self._shape, bool)
+        extras = {"velocity": velocity.reshape(self._shape)}
+        return Step(self._observe(forces), rewards.reshape(self._shape), ended, never, extras)
+
+    def _begin(self) -> Array:
+        self._qpos += self._model.numeric("init_qpos").data - self._model.qpos0
+        self._running = np.ones(self._batch.nsim, bool)
+        self._batch.forward()
+        return self._observe(self._contact_forces())
+
+    def _allocate(self, simulations: int) -> None:
+        super()._allocate(simulations)
+        self._forces = self._batch.cfrc_ext
+        self._rotation = self._batch.xmat[:, self._model.body("torso").id]
+
+    def _contact_forces(self) -> Array:
+        return self._forces.reshape(self._batch.nsim, -1).clip(-1, 1)
+
+    def _observe(self, forces: Array) -> Array:
+        return self._observation(self._qpos, self._qvel, forces, self._rotation, self._centre)

@@ -1,0 +1,111 @@
+"""What the cheetah and the ant share: their two kinds of task, and a batch of one model."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from metarl_l2f.envs.camera import Camera
+from metarl_l2f.envs.family import Array, Task, TaskFamily
+from metarl_l2f.streams import Split
+
+POSE_NOISE, VELOCITY_NOISE = 0.01, 0.1
+
+
+class Speeds(NamedTuple):
+    """Hold a target speed."""
+
+    bounds: tuple[float, float]
+    best_reward: float = 0.0
+
+    def sample(self, count: int, rng: np.random.Generator) -> list[Task]:
+        return [{"velocity": speed} for speed in rng.uniform(*self.bounds, count).tolist()]
+
+    def target(self, task: Task) -> float:
+        return float(task["velocity"])
+
+    def reward(self, velocity: Array, target: Array) -> Array:
+        return self.best_reward - np.abs(velocity - target)
+
+
+class Directions:
+    """Run forward, or backward."""
+
+    def sample(self, count: int, rng: np.random.Generator) -> list[Task]:
+        # Alternating keeps every batch balanced, so always running one way earns nothing.
+        first = int(rng.choice([-1, 1]))
+        return [{"direction": first * (-1) ** index} for index in range(count)]
+
+    def target(self, task: Task) -> float:
+        return float(task["direction"])
+
+    def reward(self, velocity: Array, target: Array) -> Array:
+        return target * velocity
+
+
+def gymnasium_spec(name: str) -> mujoco.MjSpec:
+    """One of Gymnasium's models, with sensors for its centre of mass."""
+    spec = mujoco.MjSpec.from_file(str(files("gymnasium") / f"envs/mujoco/assets/{name}.xml"))
+    # A batch shares MjData between simulations, so only sensors make subtree fields its own.
+    torso = {"objtype": mujoco.mjtObj.mjOBJ_BODY, "objname": "torso"}
+    spec.add_sensor(name="centre", type=mujoco.mjtSensor.mjSENS_SUBTREECOM, **torso)
+    spec.add_sensor(name="velocity", type=mujoco.mjtSensor.mjSENS_SUBTREELINVEL, **torso)
+    return spec
+
+
+class Locomotion(TaskFamily):
+    def __init__(self, model: mujoco.MjModel, goals: Speeds | Directions, threads: int) -> None:
+        self._model, self._goals, self._threads = model, goals, threads
+        self._batch: Batch = None
+        self._camera = Camera(model, "track")
+
+    @abstractmethod
+    def _begin(self) -> Array:
+        """Compute what is observed of the noisy start, and observe it."""
+
+    def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
+        return self._goals.sample(count, rng)
+
+    def reset(
+        self, tasks: Sequence[Task], episodes: int, rngs: Sequence[np.random.Generator]
+    ) -> Array:
+        self._shape = (len(tasks), episodes)
+        self._targets = np.repeat([self._goals.target(task) for task in tasks], episodes)
+        if self._batch is None or self._batch.nsim != len(self._targets):
+            self._allocate(len(self._targets))
+        self._batch.reset(stage=mujoco.mjtStage.mjSTAGE_NONE.value)
+        noise = np.concatenate([self._reset_noise(episodes, rng) for rng in rngs])
+        self._qpos += noise[:, : self._model.nq]
+        self._qvel += noise[:, self._model.nq :]
+        return self._begin()
+
+    def render(self) -> Array:
+        return self._camera.picture(self._qpos[0])
+
+    def close(self) -> None:
+        self._camera.close()
+        self._batch = None
+
+    def _allocate(self, simulations: int) -> None:
+        batch = self._batch = Batch(self._model, simulations, min(self._threads, simulations))
+        self._qpos, self._qvel, self._control = batch.qpos, batch.qvel, batch.ctrl
+        self._centre = batch.sensor("centre").data
+        self._centre_velocity = batch.sensor("velocity").data
+
+    def _reset_noise(self, episodes: int, rng: np.random.Generator) -> Array:
+        """[episode, qpos and qvel]."""
+        sizes = np.repeat([POSE_NOISE, VELOCITY_NOISE], [self._model.nq, self._model.nv])
+        return rng.standard_normal((episodes, len(sizes))) * sizes
+
+    def _apply(self, actions: Array) -> Array:
+        """Set the controls, and give each simulation's ‖a‖²."""
+        control = actions.reshape(self._control.shape).clip(-1, 1).astype(np.float64)
+        self._control[:] = control
+        return np.einsum("sa,sa->s", control, control)
+
+    def _observation(self, *parts: Array) -> Array:
+        return np.concatenate(parts, axis=1, dtype=np.float32).reshape(*self._shape, -1)

@@ -21,13 +21,13 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from metarl_l2f.adaptation.adam import Adam
 from metarl_l2f.cli.configure import training_config
 from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.machine import allowed_cpus
 from metarl_l2f.streams import generator
 from metarl_l2f.supervised.iteration import first_state, meta_iteration
 from metarl_l2f.supervised.learner import Learner, open_learner
-from metarl_l2f.supervised.optimiser import Adam
 
 ROUNDS = 7
 # Each case's settings, and the iterations in one of its rounds.

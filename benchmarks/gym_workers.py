@@ -46,8 +46,8 @@ def main() -> None:
     config = for_training({"env": "gym", "env.id": ENV_ID, "workers": 2, "device": "cpu"})
     with open_learner(config) as learner:
         state, key = learner.initial_state(), Key(0, "train")
-        tasks = learner.rollouts.sample_tasks(TASKS, key)
-        weights = learner.inner.initialisation(state.meta, 1)
+        tasks, policy = learner.rollouts.sample_tasks(TASKS, key), learner.method.policy
+        weights = learner.method.inner.initialisation(state.meta, 1)
 
         def with_workers() -> None:
             Adaptation(learner, state, tasks, EPISODES, key).rollout()
@@ -58,7 +58,7 @@ def main() -> None:
                 observations, _ = vector.reset()
                 for _ in range(HORIZON):
                     inputs = torch.from_numpy(observations[None].astype(np.float32))
-                    actions = learner.policy(weights, inputs).sample(torch.randn(1, EPISODES, 6))
+                    actions = policy(weights, inputs).sample(torch.randn(1, EPISODES, 6))
                     observations, *_ = vector.step(actions[0].numpy().clip(-1, 1))
 
         with_workers()  # starts the processes

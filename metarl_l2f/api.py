@@ -20,6 +20,7 @@ from metarl_l2f.rl.rollouts.sampler import Actor
 from metarl_l2f.rl.training import open_training
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import read_metrics
+from metarl_l2f.runs.shipped import located
 from metarl_l2f.user_code import blamed_on
 
 Choices = Mapping[str, Any]
@@ -84,7 +85,8 @@ class Run:
             state, key = state_to_evaluate(learner, saved), config.eval.key
             adaptation = Adaptation(learner, state, [task], config.eval.episodes, key)
             returns = [float(rollout.returns().mean()) for rollout in adaptation.through(steps)]
-            return Agent(learner.policy, learner.rollouts.info.spaces, adaptation.actor, returns)
+            policy, spaces = learner.method.policy, learner.rollouts.info.spaces
+            return Agent(policy, spaces, adaptation.actor, returns)
 
 
 def train(
@@ -102,4 +104,4 @@ def train(
 
 def load_run(path: str | os.PathLike[str], settings: Choices | None = None) -> Run:
     """Open a run's folder or a checkpoint file, with any of the keys that `eval-rl` takes."""
-    return Run({**(settings or {}), "run": Path(path).expanduser().absolute()})
+    return Run({**(settings or {}), "run": located(os.fspath(path)).absolute()})

@@ -3,6 +3,7 @@
 import difflib
 import sys
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class UserError(Exception):
@@ -12,6 +13,13 @@ class UserError(Exception):
 def report(message: str, error: BaseException) -> None:
     """Print a failure to stderr, with the advice that was added on its way up."""
     print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+
+
+def require_extra(extra: str, needed_by: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise UserError(
+            f"{needed_by} needs the {extra} extra. In the checkout, run: pip install '.[{extra}]'"
+        )
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

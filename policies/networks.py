@@ -25,12 +25,16 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+def layer_names(settings: PolicySettings) -> list[str]:
+    return [*(f"hidden{i + 1}" for i in range(len(settings.hidden))), "output"]
+
+
 class MLP:
     """The fast path: a layer is one batched matrix product over all tasks."""
 
     def __init__(self, settings: PolicySettings, features: int, outputs: int) -> None:
         self._sizes = list(itertools.pairwise((features, *settings.hidden, outputs)))
-        self._layers = [*(f"hidden{i + 1}" for i in range(len(settings.hidden))), "output"]
+        self._layers = layer_names(settings)
         self._activation = ACTIVATIONS[settings.activation]
         self._output_scale = settings.output_scale
 

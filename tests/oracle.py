@@ -1,4 +1,4 @@
-"""MAML-TRPO and L2F the slow way: float64, one task at a time, no padding, explicit matrices.
+"""Every RL method the slow way: float64, one task at a time, no padding, explicit matrices.
 
 It shares no code with the package, only the names and order of the meta-parameters.
 """
@@ -17,82 +17,128 @@ class Batch(NamedTuple):
 
 class Task(NamedTuple):
     embedding: torch.Tensor
-    supports: list[Batch]
-    query: Batch
+    batches: list[Batch]
+    """L2F's probe if there is one, then one for each step, then the adapted policy's."""
+    episodes: list[torch.Tensor]
+    """For MMAML, each episode's [time, feature] real steps."""
+    credit: float
 
 
 class Oracle:
-    """For a tanh network with one hidden layer."""
+    """For a tanh network with one hidden layer, at the first iteration."""
 
-    def __init__(self, meta, tasks, rate, first_order=False):
+    def __init__(self, meta, tasks, algo):
         self.shapes = {name: value.shape for name, value in meta.items()}
         self.theta = torch.cat([value.flatten() for value in meta.values()])
-        self.tasks, self.rate, self.first_order = tasks, rate, first_order
-        self.old = [self.outputs(self.theta, task).detach() for task in tasks]
+        self.tasks, self.algo, self.old = tasks, algo, {}
+        for task in tasks:
+            self.old[id(task)] = [outputs.detach() for outputs in self.outputs(self.theta, task)]
 
-    def adapted(self, theta, task):
+    def samplers(self, theta, task):
+        """For each batch, the weights that sample it."""
         theta = theta if theta.requires_grad else theta.clone().requires_grad_()
         meta, start = {}, 0
         for name, shape in self.shapes.items():
             meta[name] = theta[start : start + shape.numel()].reshape(shape)
             start += shape.numel()
-        layers = [name for name in meta if name.startswith("initial.")]
-        gamma = torch.ones(len(layers), dtype=torch.float64)
-        if "attenuator.logits" in meta:
+        initial, fixed = part(meta, "initial."), part(meta, "fixed.")
+        if self.algo.warp:
+            fixed["warp"] = meta["warp.hidden1"]
+        gamma = torch.ones(len(initial), dtype=torch.float64)
+        if self.algo.attenuation == "static":
             gamma = torch.sigmoid(meta["attenuator.logits"])
-        if "attenuator.hidden.weight" in meta:
-            w1, b1, w2, b2 = (value for name, value in meta.items() if name not in layers)
+        if self.algo.attenuation == "task":
+            w1, b1, w2, b2 = part(meta, "attenuator.").values()
             gamma = torch.sigmoid(w2 @ torch.relu(w1 @ task.embedding + b1) + b2)
-        weights = [gamma[index] * meta[name] for index, name in enumerate(layers)]
-        for batch in task.supports:
-            log_probs = self.distribution(network(weights, batch.inputs)).log_prob(batch.actions)
-            loss = -(batch.advantages * log_probs).mean()
+        weights = {name: gamma[index] * initial[name] for index, name in enumerate(initial)}
+        found = [fixed | (weights if self.algo.attenuation == "static" else initial)]
+        if self.algo.modulation:
+            fixed = fixed | {"scale": scale(part(meta, "encoder."), task.episodes)}
+        if len(task.batches) > self.algo.inner_steps + 1:
+            found.append(fixed | weights)
+
+        for step in range(self.algo.inner_steps):
+            index = len(found) - 1
+            batch = task.batches[index]
+            policy = self.distribution(network(fixed | weights, batch.inputs))
+            scores = policy.log_prob(batch.actions)
+            if self.algo.outer == "promp":
+                known = self.old.get(id(task))
+                old = known[index] if known else network(found[index], batch.inputs)
+                behaviour = self.distribution(old)
+                scores = (scores - behaviour.log_prob(batch.actions).detach()).exp()
             gradients = torch.autograd.grad(
-                loss, weights, create_graph=not self.first_order, retain_graph=True
+                -(batch.advantages * scores).mean(),
+                list(weights.values()),
+                create_graph=not self.algo.first_order,
+                retain_graph=True,
             )
-            weights = [w - self.rate * g for w, g in zip(weights, gradients, strict=True)]
-        return weights
+            for name, gradient in zip(initial, gradients, strict=True):
+                rate = meta.get(f"rates.{name}", self.algo.inner_rate)
+                rate = rate[step] if self.algo.learned_rates == "layer" else rate
+                if self.algo.module:  # the documented example
+                    gradient = gradient * 2 * torch.sigmoid(meta[f"rule.{name}"])
+                weights = weights | {name: weights[name] - rate * gradient}
+            found.append(fixed | weights)
+        return found
 
     def outputs(self, theta, task):
-        return network(self.adapted(theta, task), task.query.inputs)
+        pairs = zip(self.samplers(theta, task), task.batches, strict=True)
+        return [network(weights, batch.inputs) for weights, batch in pairs]
 
     def distribution(self, outputs):
-        if "initial.log_std" not in self.shapes:
+        if not any(name.endswith(".log_std") for name in self.shapes):
             return Categorical(logits=outputs)
         mean, log_std = outputs.chunk(2, dim=1)
         return Independent(Normal(mean, log_std.exp()), 1)
 
     def loss_and_kl(self, theta):
-        loss = kl = 0
-        for task, old_outputs in zip(self.tasks, self.old, strict=True):
-            old, new = self.distribution(old_outputs), self.distribution(self.outputs(theta, task))
-            ratio = (new.log_prob(task.query.actions) - old.log_prob(task.query.actions)).exp()
-            loss = loss - (task.query.advantages * ratio).mean() / len(self.tasks)
-            kl = kl + kl_divergence(old, new).mean() / len(self.tasks)
-        return loss, kl
+        algo, loss, kl = self.algo, 0, 0
+        scored = algo.inner_steps if algo.multi_step_iterations else 1
+        for task in self.tasks:
+            old = list(map(self.distribution, self.old[id(task)]))
+            new = list(map(self.distribution, self.outputs(theta, task)))
+            for index in range(-scored, 0):
+                _, actions, advantages = task.batches[index]
+                ratio = (new[index].log_prob(actions) - old[index].log_prob(actions)).exp()
+                gains = advantages * ratio
+                if algo.outer == "promp":
+                    gains = torch.minimum(gains, advantages * ratio.clamp(0.7, 1.3))
+                loss = loss - gains.mean() / scored
+            *earlier, last = (kl_divergence(*pair).mean() for pair in zip(old, new, strict=True))
+            kl = kl + last + algo.limit_unadapted * sum(earlier)
+            if algo.outer == "promp":
+                loss = loss + 5e-4 * sum(earlier)
+            if algo.outer == "emaml":
+                for policy, batch in zip(new, task.batches[:-1], strict=False):
+                    loss = loss - task.credit * policy.log_prob(batch.actions).mean()
+        return loss / len(self.tasks), kl / len(self.tasks)
 
     def gradient(self):
         return torch.autograd.functional.jacobian(lambda x: self.loss_and_kl(x)[0], self.theta)
 
     def fisher(self):
-        """JᵀFJ, with J the adapted policy's Jacobian and F the KL's Hessian in its outputs."""
+        """ΣJᵀFJ, with J a limited policy's Jacobian and F the KL's Hessian in its outputs."""
         total = 0
-        for task, old in zip(self.tasks, self.old, strict=True):
+        for task in self.tasks:
+            for index in range(len(task.batches)) if self.algo.limit_unadapted else [-1]:
+                old = self.old[id(task)][index]
 
-            def kl(outputs, old=old):
-                new = self.distribution(outputs.view_as(old))
-                return kl_divergence(self.distribution(old), new).mean()
+                def kl(outputs, old=old):
+                    new = self.distribution(outputs.view_as(old))
+                    return kl_divergence(self.distribution(old), new).mean()
 
-            jacobian = torch.autograd.functional.jacobian(
-                lambda theta, task=task: self.outputs(theta, task).flatten(), self.theta
-            )
-            hessian = torch.autograd.functional.hessian(kl, old.flatten())
-            total = total + jacobian.T @ hessian @ jacobian
+                def outputs(theta, task=task, index=index):
+                    return self.outputs(theta, task)[index].flatten()
+
+                jacobian = torch.autograd.functional.jacobian(outputs, self.theta)
+                hessian = torch.autograd.functional.hessian(kl, old.flatten())
+                total = total + jacobian.T @ hessian @ jacobian
         return total / len(self.tasks)
 
-    def step(self, max_kl, damping):
+    def step(self, matrix, max_kl, damping):
         """The new parameters, from an exact solve and a backtracking line search."""
-        matrix = self.fisher() + damping * torch.eye(len(self.theta), dtype=torch.float64)
+        matrix = matrix + damping * torch.eye(len(self.theta), dtype=torch.float64)
         direction = torch.linalg.solve(matrix, self.gradient())
         full = direction * torch.sqrt(2 * max_kl / (direction @ matrix @ direction))
         before, _ = self.loss_and_kl(self.theta)
@@ -103,9 +149,46 @@ class Oracle:
                 return candidate
         return self.theta
 
+    def adam_steps(self, rate, epochs):
+        theta = self.theta.clone().requires_grad_()
+        adam = torch.optim.Adam([theta], rate)
+        for _ in range(epochs):
+            adam.zero_grad()
+            self.loss_and_kl(theta)[0].backward()
+            adam.step()
+        return theta.detach()
+
+
+def part(meta, prefix):
+    return {name[len(prefix) :]: value for name, value in meta.items() if name.startswith(prefix)}
+
 
 def network(weights, inputs):
     """[sample, output]: logits, or means followed by log standard deviations."""
-    w1, b1, w2, b2, *log_std = weights
-    outputs = torch.tanh(inputs @ w1.T + b1) @ w2.T + b2
-    return torch.cat([outputs, log_std[0].expand_as(outputs)], dim=1) if log_std else outputs
+    first = weights["hidden1.weight"]
+    if "context" in weights:
+        inputs = torch.cat([inputs, weights["context"].expand(len(inputs), -1)], dim=1)
+        first = torch.cat([first, weights["context.weight"]], dim=1)
+    hidden = torch.tanh(weights.get("scale", 1) * (inputs @ first.T + weights["hidden1.bias"]))
+    if "warp" in weights:
+        hidden = hidden @ weights["warp"].T
+    outputs = hidden @ weights["output.weight"].T + weights["output.bias"]
+    if "log_std" not in weights:
+        return outputs
+    return torch.cat([outputs, weights["log_std"].expand_as(outputs)], dim=1)
+
+
+def scale(encoder, episodes):
+    """MMAML's factors, with torch's own GRU on one unpadded episode at a time."""
+
+    def linear(layer, x):
+        return encoder[f"{layer}.weight"] @ x + encoder[f"{layer}.bias"]
+
+    weights = {f"{name}_l0": value for name, value in part(encoder, "gru.").items()}
+    gru = torch.nn.GRU(weights["weight_ih_l0"].shape[1], 64, dtype=torch.float64)
+    codes = []
+    for episode in episodes:
+        _, (final,) = torch.func.functional_call(gru, weights, episode)
+        codes.append(linear("episode2", linear("episode1", final).relu()).relu())
+    code = linear("task2", linear("task1", sum(codes) / len(codes)).relu()).relu()
+    return 1 + linear("scale.hidden1", code)

@@ -17,8 +17,9 @@ GOALS = [{"goal": [0.4, 0.4]}, {"goal": [-0.4, -0.4]}, {"goal": [0.4, -0.4]}]
 
 
 def adapted_weights(learner, trajectories):
-    weights = learner.inner.initialisation(learner.initial_state().meta, len(trajectories.mask))
-    return learner.on_support(learner.inner.step, weights, learner.prepare(trajectories))
+    meta, method = learner.initial_state().meta, learner.method
+    weights = method.inner.initialisation(meta, len(trajectories.mask))
+    return method.step(meta, weights, learner.prepare(trajectories), 0)
 
 
 def test_one_tasks_rewards_leave_anothers_weights_unchanged():
@@ -70,9 +71,9 @@ def test_l2f_steps_on_episodes_of_the_attenuated_policy(algo, attenuated):
     with tiny_learner({"algo": algo, "policy.initial_std": 0.3}) as learner:
         state = learner.initial_state()
         adaptation = Adaptation(learner, state, GOALS, 4, Key(0, "train"), training=True)
-        support = adaptation.step()
-        start = learner.inner.start(state.meta, adaptation.embedding)
-        log_probs = learner.policy(start, support.inputs).log_prob(support.actions)
+        support = adaptation.step()[-1]
+        start = learner.method.start(state.meta, adaptation.evidence)
+        log_probs = learner.method.policy(start, support.inputs).log_prob(support.actions)
     assert torch.allclose(log_probs, support.log_probs, atol=1e-5) == attenuated
 
 
@@ -86,8 +87,9 @@ def test_steps_past_those_of_training_are_shorter():
     torch.testing.assert_close(second_step({}), 0.5 * second_step({"algo.inner_steps": 2}))
 
 
-def test_a_batch_without_reward_is_skipped_and_logged():
-    with tiny_learner(gym_choices("Echo", fault="no_reward")) as learner:
+@pytest.mark.parametrize("algo", ["l2f", "promp"])
+def test_a_batch_without_reward_is_skipped_and_logged(algo):
+    with tiny_learner(gym_choices("Echo", fault="no_reward") | {"algo": algo}) as learner:
         assert not learner.prepare(first_batch(learner)).advantages.any()
         state = learner.initial_state()
         after, metrics = meta_iteration(learner, state, 1)

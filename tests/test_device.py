@@ -4,6 +4,8 @@ A meta tensor has a device and no values, so mixing it with a CPU tensor fails, 
 so does reading it back, which on CUDA would synchronise.
 """
 
+from functools import partial
+
 import pytest
 import torch
 from helpers import NO_EVALUATION, TINY, first_batch, tiny_learner
@@ -13,11 +15,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import metarl_l2f
-from metarl_l2f.adaptation.attenuation import gradient_means, normalised, updated_mean_square
-from metarl_l2f.adaptation.inner_loop import task_gradients
+from metarl_l2f.adaptation.attenuation import normalised, updated_mean_square
 from metarl_l2f.rl.chunks import Chunks
 from metarl_l2f.rl.config import TrpoSettings
 from metarl_l2f.rl.learner import Learner
+from metarl_l2f.rl.method import Evidence
 from metarl_l2f.rl.trpo import natural_step, trpo_step
 
 METHODS = [
@@ -25,6 +27,9 @@ METHODS = [
     {"attenuation": "task"},
     {"attenuation": "static", "discrete": True},
     {"first_order": True},
+    {"attenuation": "task", "warp": True, "outer": "emaml", "limit_unadapted": True},
+    {"adapted": "context", "learned_rates": "parameter"},
+    {"modulation": True, "outer": "promp"},
 ]
 LENGTHS = (3000, 2500, 900)  # long enough to be subsampled, and on a CPU cut into chunks
 
@@ -48,9 +53,7 @@ class Placement(TorchDispatchMode):
 @pytest.mark.parametrize("method", METHODS)
 def test_the_update_takes_all_tasks_at_once_on_the_device_and_reads_nothing_back(method):
     problem = Problem(lengths=LENGTHS, **method)
-    problem.meta, problem.experience = torch.utils._pytree.tree_map(
-        lambda tensor: tensor.to("meta"), (problem.meta, problem.experience)
-    )
+    problem.move("meta")
     with Placement() as placement:
         objective = problem.objective("meta")
         step = natural_step(objective, TrpoSettings(cg_iterations=2))
@@ -68,11 +71,13 @@ def test_a_batch_crosses_once_and_adaptation_stays_on_the_device():
         state = learner.initial_state().restored(on_cpu.initial_state().tensors())
     with Placement() as placement:
         support = learner.prepare(batch)
-        weights = learner.inner.initialisation(state.meta, 3)
-        means = gradient_means(learner.on_support(task_gradients, weights, support))
-        embedding = normalised(means, updated_mean_square(state.embedding_mean_square, means))
-        start = learner.inner.start(state.meta, embedding)
-        adapted = learner.on_support(learner.inner.step, start, support)
+        method, scale = learner.method, state.embedding_mean_square
+        weights = method.inner.initialisation(state.meta, 3)
+        (means,) = learner.on_support(partial(method.embedding, state.meta), weights, support)
+        start = method.start(
+            state.meta, Evidence(normalised(means, updated_mean_square(scale, means)))
+        )
+        (adapted,) = learner.on_support(partial(method.step, state.meta, step=0), start, support)
     assert all(weight.is_meta for weight in adapted.values())
     # Observations, actions, log-probabilities, rewards and the mask.
     assert placement.crossings.count(torch.ops.aten._to_copy.default) == 5

@@ -19,7 +19,8 @@ import metarl_l2f
 from metarl_l2f.analysis.geometry import Step, conflict, landscape
 from metarl_l2f.analysis.probes import RlProbe, SupervisedProbe
 from metarl_l2f.rl.adapting import Adaptation
-from metarl_l2f.rl.objective import Experience, MetaObjective
+from metarl_l2f.rl.objective import MetaObjective
+from metarl_l2f.rl.outer_loss import OuterLoss
 from metarl_l2f.supervised.learner import open_learner
 
 
@@ -60,14 +61,9 @@ def test_the_rl_tasks_gradients_average_to_the_updates():
         state, key = learner.initial_state(), learner.config.eval.key
         (observed,) = RlProbe(learner, 3).observe(state)
         adaptation = Adaptation(learner, state, learner.rollouts.sample_tasks(3, key), 4, key)
-        supports, iterates = zip(
-            *((adaptation.step(), adaptation.weights) for _ in range(2)), strict=True
-        )
-        query = learner.prepare(adaptation.rollout())
-        experience = Experience(adaptation.embedding, supports, iterates, query)
-        update = MetaObjective(
-            learner.policy, learner.inner, state.meta, experience, learner.chunks
-        )
+        loss = OuterLoss(learner.method, learner.config.promp, iteration=1)
+        experience = adaptation.as_in_training()
+        update = MetaObjective(learner.method, loss, state.meta, experience, learner.chunks)
     found = {name: gradients.mean(0) for name, gradients in observed.outer_gradients.items()}
     assert_close(found, plain.part(update.unflatten(update.gradient), "initial."))
     assert_close(observed.steps[-1].after, adaptation.weights)

@@ -21,6 +21,25 @@ def run(*words, **options):
     return subprocess.run(list(map(str, words)), check=True, **options)
 
 
+def use_own_method_and_a_shipped_run(packages):
+    """The manual's commands, in one process to save their start-up."""
+    shutil.copytree(ROOT / "examples", "examples")
+    commands = [
+        ["train-rl", "--config-dir", "examples/configs", "algo=gated", *TINY_WORDS, "out=gated"],
+        ["train-rl", "out=gated", "resume=true", "train.iterations=3", "eval.after_training=false"],
+        ["eval-rl", "run=gated", "eval.steps=2"],
+        ["compare", "gated", "run"],
+        ["eval-rl", "run=shipped:nav2d", "eval.tasks=2", "eval.steps=0"],
+    ]
+    program = f"from metarl_l2f.cli.main import main; assert not any(map(main, {commands}))"
+    run("new/bin/python", "-I", "-c", program)
+    results = read_returns("gated/eval")
+    assert (results["checkpoint"]["iteration"], len(results["steps"])) == (3, 3)
+    assert "gated" in Path("comparison/returns.csv").read_text()
+    assert read_returns("runs/shipped/nav2d/eval")["algo"] == "l2f"
+    assert len(list(packages.glob("metarl_l2f/envs/fs10/scenes/*.xml"))) > 9
+
+
 @pytest.mark.skipif(os.name != "posix", reason="assumes a POSIX environment's layout")
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installed_copy_is_one_package_with_a_working_command(route, tmp_path):
@@ -58,6 +77,8 @@ def test_an_installed_copy_is_one_package_with_a_working_command(route, tmp_path
         "out=run",
     )
     assert read_returns("run/eval")["env"] == "halfcheetah_vel"
+    if route == "wheel":
+        use_own_method_and_a_shipped_run(packages)
     commit = json.loads(Path("run/provenance.jsonl").read_text())["commit"]
     if route == "git":
         assert (

@@ -5,8 +5,10 @@ import torch
 from problems import Problem
 from torch.testing import assert_close
 
+from metarl_l2f.adaptation.adam import Adam
 from metarl_l2f.rl import chunks
-from metarl_l2f.rl.config import TrpoSettings
+from metarl_l2f.rl.config import PrompSettings, TrpoSettings
+from metarl_l2f.rl.promp import promp_step
 from metarl_l2f.rl.trpo import trpo_step
 
 METHODS = {
@@ -17,6 +19,21 @@ METHODS = {
     "l2f": {"attenuation": "task"},
     "l2f, discrete, two steps": {"attenuation": "task", "discrete": True, "inner_steps": 2},
     "l2f_static": {"attenuation": "static"},
+    "l2f_paper": {"attenuation": "task", "resample": False},
+    "l2f, limited": {"attenuation": "task", "limit_unadapted": True, "embedding": "rich"},
+    "mamlpp": {"learned_rates": "layer", "inner_steps": 2, "multi_step_iterations": 9},
+    "meta_sgd": {"learned_rates": "parameter"},
+    "anil_l2f": {"adapted": "head", "attenuation": "task"},
+    "context": {"adapted": "context"},
+    "warp_l2f": {"warp": True, "attenuation": "task"},
+    "emaml_l2f": {"outer": "emaml", "attenuation": "task"},
+    "own rule": {"module": "examples.gated:Gated"},
+}
+PROMP_METHODS = {
+    "promp": {"inner_steps": 2},
+    "promp_l2f": {"attenuation": "task", "discrete": True},
+    "mmaml": {"modulation": True, "inner_steps": 2},
+    "mmaml_l2f": {"modulation": True, "attenuation": "task"},
 }
 SECOND_ORDER = [name for name in METHODS if name != "fomaml"]
 
@@ -39,8 +56,9 @@ def test_adapted_weights_gradient_fisher_and_step_equal_the_oracles(method):
     problem = Problem(**METHODS[method])
     objective, oracle = problem.objective(), problem.oracle()
     for index, task in enumerate(oracle.tasks):
-        adapted = [weight[index] for weight in problem.experience.iterates[-1].values()]
-        assert_close(adapted, oracle.adapted(oracle.theta, task))
+        expected = oracle.samplers(oracle.theta, task)[-1]
+        for name in problem.method.inner.layers(problem.meta):
+            assert_close(problem.experience.iterates[-1][name][index], expected[name])
     assert_close(objective.gradient, oracle.gradient())
 
     product, matrix = objective.fisher(1.0), oracle.fisher()
@@ -50,7 +68,26 @@ def test_adapted_weights_gradient_fisher_and_step_equal_the_oracles(method):
     settings = TrpoSettings(fisher_fraction=1, damping=1e-2, cg_iterations=200)
     outcome = trpo_step(objective, settings)
     assert outcome.refusal is None
-    assert_close(outcome.parameters, oracle.step(max_kl=0.01, damping=1e-2))
+    assert_close(outcome.parameters, oracle.step(matrix, max_kl=0.01, damping=1e-2))
+
+
+@pytest.mark.parametrize("method", PROMP_METHODS)
+def test_promps_steps_equal_torchs_adam_on_the_oracles_loss(method):
+    problem = Problem(outer="promp", **PROMP_METHODS[method])
+    objective, oracle = problem.objective(), problem.oracle()
+    assert_close(objective.gradient, oracle.gradient())
+    # Far enough for ratios to be clipped.
+    far = objective.parameters + 2 * directions(objective)[0]
+    assert_close(objective.loss_and_kl(far), torch.stack(oracle.loss_and_kl(far)))
+    outcome, _ = promp_step(objective, Adam.fresh(problem.meta), 1, PrompSettings(rate=0.01))
+    assert_close(outcome.parameters, oracle.adam_steps(rate=0.01, epochs=5))
+
+
+def test_promps_inner_ratio_changes_the_meta_gradient_and_not_the_adapted_weights():
+    maml, promp = Problem(), Problem(outer="promp")
+    assert_close(promp.experience.iterates, maml.experience.iterates)
+    plain = maml.objective().gradient
+    assert (promp.objective().gradient - plain).norm() > 0.05 * plain.norm()
 
 
 @pytest.mark.parametrize("method", SECOND_ORDER)
@@ -71,9 +108,9 @@ def test_first_order_gradient_differs_unless_the_inner_rate_is_zero():
 
 
 def test_l2f_with_gamma_one_is_maml_exactly():
-    maml, l2f = Problem(), Problem(attenuation="task")
+    maml, l2f = Problem(), Problem(attenuation="task", resample=False)
     l2f.meta |= maml.meta | {"attenuator.output.bias": torch.full((5,), 1e3).double()}
-    l2f.experience = maml.experience
+    l2f.experience = maml.experience._replace(evidence=l2f.experience.evidence)
     plain, attenuated = maml.objective(), l2f.objective()
     shared = len(plain.parameters)
     assert torch.equal(attenuated.loss, plain.loss)
@@ -100,8 +137,8 @@ def test_subsampled_product_is_a_fisher_product_near_the_exact_one():
 def test_subsample_supplies_only_the_jacobian():
     # At an inner rate this high, weights adapted on the subsample would be far from the real ones.
     problem = Problem(lengths=(4000, 4000), first_order=True, inner_rate=5.0)
-    query = problem.experience.query.subsample(200)
-    problem.experience = problem.experience._replace(query=query)
+    batches = problem.experience.batches
+    batches[-1] = batches[-1].subsample(200)
     objective = problem.objective()
     vector = directions(objective)[0]
     assert_close(objective.fisher(0.05)(vector), objective.fisher(1.0)(vector))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from metarl_l2f.settings import Count, Fraction, NonNegative, Positive, Settings
 
@@ -10,7 +10,10 @@ from metarl_l2f.settings import Count, Fraction, NonNegative, Positive, Settings
 class AdaptationSettings(Settings):
     """What every trainer offers."""
 
-    method_keys: ClassVar[tuple[str, ...]] = ("first_order", "attenuation", "normalise_embedding")
+    method_keys: ClassVar[tuple[str, ...]] = (
+        *("first_order", "attenuation", "normalise_embedding"),
+        *("learned_rates", "module"),
+    )
     """What a method's name stands for. A variant that changes one of these needs its own name."""
 
     name: Annotated[str, Field(min_length=1)] = "maml"
@@ -25,19 +28,23 @@ class AdaptationSettings(Settings):
     """L2F's γ: absent, computed from each task's gradients, or learned once for all tasks."""
     normalise_embedding: bool = True
     """Divide the attenuator's inputs by their running root mean square."""
+    learned_rates: Literal["none", "layer", "parameter"] = "none"
+    """Learn an inner rate for each layer and step (MAML++), or for each parameter (Meta-SGD)."""
+    module: str | None = None
+    """Your own metarl_l2f.AdaptationRule, such as my_module:MyRule."""
+    kwargs: dict[str, JsonValue] = Field(default_factory=dict)
+    """Arguments for its constructor."""
 
 
 class InnerLoopSettings(AdaptationSettings):
     """Everything that the inner loop can do. Its defaults change nothing."""
 
-    method_keys = (*AdaptationSettings.method_keys, "transform", "scope", "learned_rates")
+    method_keys = (*AdaptationSettings.method_keys, "transform", "scope")
 
     transform: Literal["sigmoid", "scale", "affine"] = "sigmoid"
     """What attenuation does to θ: γθ with γ in (0, 1), γθ with any γ, or γθ + β."""
     scope: Literal["parameter", "filter", "layer", "network"] = "layer"
     """What shares one static γ."""
-    learned_rates: Literal["none", "layer", "parameter"] = "none"
-    """Learn an inner rate for each layer and step (MAML++), or for each parameter (Meta-SGD)."""
     inner_clip: Positive | None = None
     """Limit on each entry of an inner gradient."""
     dropgrad: Literal["none", "gaussian", "bernoulli"] = "none"

@@ -1,9 +1,10 @@
 """Adaptation, written once: every trainer, evaluation, video and diagnostic calls it.
 
 *Meta-parameters* are what the outer loop learns: the initialisation θ under `initial.`, the
-attenuator's parameters under `attenuator.` and learned inner rates under `rates.`. A trainer may
-keep others beside them, which never adapt. *Weights* are a learner's, with a leading task axis.
-The caller owns the loop over steps, because RL has to sample between them.
+attenuator's parameters under `attenuator.`, learned inner rates under `rates.` and those of a
+user's rule under `rule.`. A trainer may keep others beside them, which never adapt. *Weights* are
+a learner's, with a leading task axis. The caller owns the loop over steps, because RL has to
+sample between them.
 """
 
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from torch import Tensor
 
 from metarl_l2f.adaptation.attenuation import Parameters, choose_attenuator
 from metarl_l2f.adaptation.config import AdaptationSettings, InnerLoopSettings
+from metarl_l2f.adaptation.rule import AdaptationRule, CheckedRule
 from metarl_l2f.adaptation.steps import conditioned, initial_rates, rates_at
 
 Loss = Callable[[Parameters], Tensor]
@@ -24,11 +26,12 @@ class InnerLoop:
     def __init__(self, settings: AdaptationSettings) -> None:
         self.settings = InnerLoopSettings.widened(settings)
         self._attenuator = choose_attenuator(self.settings)
+        self._rule = CheckedRule(settings) if settings.module else AdaptationRule()
 
     @property
     def reads_gradients(self) -> bool:
         """Whether the starting point depends on an embedding of the task."""
-        return self.settings.attenuation == "task"
+        return self.settings.attenuation == "task" or self._rule.reads_gradients
 
     def meta_parameters(self, initial: Parameters, embedding_size: int | None = None) -> Parameters:
         """Fresh meta-parameters around initial weights. An embedding has an entry for each."""
@@ -36,7 +39,8 @@ class InnerLoop:
         if self._attenuator:
             size = embedding_size or len(initial)
             meta |= prefixed("attenuator.", self._attenuator.initial_parameters(initial, size))
-        return meta | prefixed("rates.", initial_rates(initial, self.settings))
+        meta |= prefixed("rates.", initial_rates(initial, self.settings))
+        return meta | prefixed("rule.", self._rule.parameters(initial))
 
     def layers(self, meta: Parameters) -> list[str]:
         return list(section(meta, "initial."))
@@ -56,26 +60,24 @@ class InnerLoop:
     ) -> Parameters:
         """The weights that the first step starts from: θ, or each task's `initial`, attenuated."""
         weights = initial or self.initialisation(meta, len(embedding))
-        if self._attenuator is None:
-            return weights
-        return self._attenuator.apply(section(meta, "attenuator."), weights, embedding)
-
-    def rates(self, meta: Parameters, step: int) -> Parameters:
-        """The learned rates of a step counted from 0; none if the rate is fixed."""
-        return rates_at(section(meta, "rates."), step, self.settings)
+        if self._attenuator:
+            weights = self._attenuator.apply(section(meta, "attenuator."), weights, embedding)
+        return self._rule.start(section(meta, "rule."), weights, embedding)
 
     def step(
         self,
+        meta: Parameters,
         weights: Parameters,
         loss: Loss,
+        step: int,
         rate_factor: float = 1.0,
-        rates: Parameters | None = None,
         noise: np.random.Generator | None = None,
     ) -> Parameters:
-        """One gradient step for every task, differentiable if the weights are."""
+        """Every task's gradient step with this number, from 0; differentiable if weights are."""
         gradients = task_gradients(weights, loss, differentiable=not self.settings.first_order)
         gradients = conditioned(gradients, self.settings, noise)
-        if rates:
+        gradients = self._rule.direction(section(meta, "rule."), weights, gradients, step)
+        if rates := rates_at(section(meta, "rates."), step, self.settings):
             return {
                 name: weight.addcmul(gradients[name], rates[name], value=-rate_factor)
                 for name, weight in weights.items()

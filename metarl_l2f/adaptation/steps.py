@@ -1,4 +1,4 @@
-"""What shapes an inner step: learned rates, clipping and DropGrad."""
+"""What shapes the inner steps: learned rates, clipping, DropGrad and their shares of the loss."""
 
 import math
 
@@ -8,6 +8,9 @@ from torch import Tensor
 
 from metarl_l2f.adaptation.attenuation import Parameters
 from metarl_l2f.adaptation.config import InnerLoopSettings
+
+# MAML++ keeps this share of the loss on the earlier steps until its annealing ends.
+EARLY_STEP_FLOOR = 0.03
 
 
 def initial_rates(initial: Parameters, settings: InnerLoopSettings) -> Parameters:
@@ -28,6 +31,15 @@ def rates_at(rates: Parameters, step: int, settings: InnerLoopSettings) -> Param
     if settings.learned_rates != "layer":
         return rates
     return {name: by_step[min(step, len(by_step) - 1)] for name, by_step in rates.items()}
+
+
+def step_shares(steps: int, annealed_over: int, iteration: int) -> dict[int, float]:
+    """The weight in the outer loss of the loss after each number of steps."""
+    done = iteration - 1
+    if done >= annealed_over:
+        return {steps: 1.0}
+    early = max(1 - done / annealed_over, EARLY_STEP_FLOOR) / steps
+    return dict.fromkeys(range(1, steps), early) | {steps: 1 - early * (steps - 1)}
 
 
 def conditioned(

@@ -10,13 +10,15 @@ import numpy as np
 from torch import Tensor
 
 from metarl_l2f.adaptation.attenuation import Parameters
-from metarl_l2f.adaptation.inner_loop import InnerLoop, task_gradients
+from metarl_l2f.adaptation.inner_loop import task_gradients
 from metarl_l2f.analysis.geometry import Step
 from metarl_l2f.errors import UserError
 from metarl_l2f.rl import adapting as rl_adapting
 from metarl_l2f.rl import evaluation as rl_evaluation
 from metarl_l2f.rl import learner as rl_learner
-from metarl_l2f.rl.objective import inner_loss
+from metarl_l2f.rl.experience import Experience
+from metarl_l2f.rl.method import Method
+from metarl_l2f.rl.samples import Samples
 from metarl_l2f.supervised import adapting, evaluation, learner
 from metarl_l2f.supervised.losses import task_losses
 from metarl_l2f.supervised.results import METRIC_WORDS
@@ -60,14 +62,9 @@ class RlProbe:
         for first in range(0, len(tasks), size):
             block, key = tasks[first : first + size], settings.key.from_task(first)
             adaptation = rl_adapting.Adaptation(self._learner, state, block, settings.episodes, key)
-            supports = [adaptation.step() for _ in range(self._config.algo.inner_steps)]
-            batches = [*supports, self._learner.prepare(adaptation.rollout())]
-            for chunk in self._learner.chunks.cut(*supports[0].size):
-                losses = [
-                    partial(inner_loss, self._learner.policy, batch.of_tasks(chunk))
-                    for batch in batches
-                ]
-                yield _replay(self._learner.inner, state.meta, adaptation.embedding[chunk], losses)
+            experience = adaptation.as_in_training()
+            for chunk in self._learner.chunks.cut(*experience.supports[0].size):
+                yield _replay(self._learner.method, state.meta, experience.of_tasks(chunk))
 
     def scores(self, state: Any) -> np.ndarray[Any, Any]:
         settings, steps = self._config.eval, self._config.algo.inner_steps
@@ -114,18 +111,21 @@ def with_layer_scaled(state: Any, layer: str, gamma: float) -> Any:
     return replace(state, meta=state.meta | {name: gamma * state.meta[name]})
 
 
-def _replay(
-    inner: InnerLoop, meta: Parameters, embedding: Tensor, losses: list[Any]
-) -> Observation:
-    """Adapt again on episodes already sampled. The last loss is on the adapted policies' own."""
+def _replay(method: Method, meta: Parameters, experience: Experience) -> Observation:
+    """Adapt again on episodes already sampled. The last batch is the adapted policies' own."""
+    evidence = experience.evidence
 
     def iterates(initial: Parameters | None) -> list[Parameters]:
-        start = inner.start(meta, embedding, initial)
-        return list(itertools.accumulate(losses[:-1], inner.step, initial=start))
+        weights = [method.start(meta, evidence, initial)]
+        for step, support in enumerate(experience.supports):
+            weights.append(method.step(meta, weights[-1], support, step))
+        return weights
 
-    initial = inner.initialisation(meta, len(embedding))
-    gradients = task_gradients(initial, lambda weights: losses[-1](iterates(weights)[-1]))
-    pairs = zip(itertools.pairwise(iterates(None)), losses, strict=False)
-    return Observation(
-        gradients, inner.gamma(meta, embedding), [Step(*w, loss) for w, loss in pairs]
-    )
+    def as_step(pair: tuple[Parameters, Parameters], support: Samples) -> Step:
+        before, after = (method.adapted_part(meta, weights) for weights in pair)
+        return Step(before, after, method.loss_beside(pair[0], support))
+
+    initial, query = method.inner.initialisation(meta, experience.tasks), experience.batches[-1]
+    gradients = task_gradients(initial, lambda weights: method.loss(query, iterates(weights)[-1]))
+    steps = list(map(as_step, itertools.pairwise(iterates(None)), experience.supports))
+    return Observation(gradients, method.inner.gamma(meta, evidence.embedding), steps)

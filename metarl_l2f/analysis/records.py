@@ -156,7 +156,7 @@ class RlRecord(Record):
         return "return"
 
     def learning_settings(self) -> dict[str, Any]:
-        sections = {"env", "algo", "policy", "train", "advantage", "trpo"}
+        sections = {"env", "algo", "policy", "train", "advantage", "trpo", "promp"}
         return self.config.model_dump(mode="json", include=sections)
 
     def planned_protocol(self) -> dict[str, Any]:

@@ -18,11 +18,11 @@ Choices = dict[str, Any]
 
 # The grammar would reject spaces, accents and brackets in these, and split them at commas.
 PATH_KEYS = {
-    *("out", "run", "rollouts.address", "support", "images"),
+    *("out", "run", "runs", "address", "rollouts.address", "support", "images"),
     *("task.root", "task.splits", "task.cache"),
 }
 # These stay text when they look like numbers.
-NAME_KEYS = {"env.id", "algo.name", "policy.module", "log.wandb_project"}
+NAME_KEYS = {"env.id", "algo.name", "algo.module", "policy.module", "log.wandb_project"}
 MAX_SWEEP = 1000
 
 

@@ -16,6 +16,7 @@ from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.resuming import refuse_conflicts
 from metarl_l2f.runs.saved import ConfigT, SavedT
+from metarl_l2f.runs.shipped import located
 from metarl_l2f.settings import differences, flatten
 
 Nested = dict[str, Any]
@@ -81,7 +82,12 @@ def stored_run(
                 f"{key} was fixed by training. You can change {', '.join(free)}, "
                 "and the keys under those, such as eval.seed."
             )
-    is_file = Path(run).expanduser().is_file()
+    if kind is RL and "algo.inner_rate" in changed and config.algo.learned_rates != "none":
+        raise UserError(
+            f"{config.algo.name} has learned its own rates, so algo.inner_rate would change "
+            "nothing. Leave it out."
+        )
+    is_file = located(run).is_file()
     if is_file and "eval.checkpoint" in values:
         raise UserError("run names a checkpoint file. Leave eval.checkpoint out, or name a folder.")
     if not is_file and config.eval.checkpoint != name:

@@ -16,6 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 from metarl_l2f.errors import UserError, suggestion
 
 BUILT_IN = Path(str(files("metarl_l2f.configs")))
+YAML_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError)
 
 
 class Groups(NamedTuple):
@@ -51,13 +52,7 @@ class Groups(NamedTuple):
             with _own_hydra(self.root):
                 composed = hydra.compose("config", overrides)
             return cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
-        except (
-            HydraException,
-            OmegaConfBaseException,
-            yaml.YAMLError,
-            ValueError,
-            OSError,
-        ) as error:
+        except YAML_ERRORS as error:
             raise UserError(
                 f"A config file cannot be read. Repair it, as UTF-8:\n{error}"
             ) from None
@@ -65,7 +60,8 @@ class Groups(NamedTuple):
     def method(self, name: str) -> dict[str, Any] | None:
         """The settings that a built-in method's own file has."""
         file = self.options("algo").get(name)
-        return yaml.safe_load(file.read_bytes()) if file else None
+        settings = yaml.safe_load(file.read_bytes()) if file else {}
+        return settings.get("algo", settings) or None  # some files also set other sections
 
 
 @contextmanager

@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": "adapt it to a few labelled pictures, and name new ones",
     "diagnose": "conflict, attenuation and loss landscape of any run",
     "compare": "tables and figures over several runs",
+    "study": "run and report a named set of RL runs, such as a paper's table",
 }
 
 

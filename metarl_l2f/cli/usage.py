@@ -18,11 +18,12 @@ STORED_RUN_KEYS = {
     "out=DIR": "Where to write; by default inside the run's folder.",
     "algo.inner_rate=RATE": "Another size of adaptation step.",
     "device, workers": "As in training.",
+    "trust=true": "Import the modules that a run trained elsewhere names.",
 }
 STORED_RL_KEYS = STORED_RUN_KEYS | {
+    "run=shipped:ENV": "A trained L2F policy for nav2d, halfcheetah_vel or halfcheetah_dir.",
     "rollouts": "As in training.",
     "env.KEY=VALUE": "Other tasks, such as env.start=shifted or env.speed_range=[2,3].",
-    "trust=true": "Import the environment or network that a run trained elsewhere names.",
 }
 
 

@@ -1,6 +1,7 @@
 """Figures. They are drawn without pyplot, so they need no display and leave no global state."""
 
 import io
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -132,6 +133,27 @@ def paths_figure(
         axes.plot(*episodes[0][0], "o", color="black", markersize=4)
         axes.plot(*goals[task], "*", color=COLOURS[1], markersize=14)
         axes.set(title=label, aspect="equal")
+    return figure
+
+
+@styled
+def routes_figure(rows: Mapping[str, Mapping[str, Sequence[tuple[Any, Any]]]]) -> Figure:
+    """For each title and method, the goal and the [time, 2] path of each of a few tasks."""
+    figure = Figure(figsize=(11, 3.1 * len(rows)), layout="constrained")
+    subfigures = figure.subfigures(len(rows), squeeze=False)[:, 0]
+    for row, (title, methods) in zip(subfigures, rows.items(), strict=True):
+        row.suptitle(title)
+        tasks = list(zip(*methods.values(), strict=True))
+        grid = row.subplots(1, len(tasks), squeeze=False, sharex=True, sharey=True)[0]
+        for axes, routes in zip(grid, tasks, strict=True):
+            for colour, (_, path) in zip(itertools.cycle(COLOURS), routes):
+                axes.plot(*np.transpose(path), color=colour, linewidth=1)
+            goal, path = routes[0]
+            axes.plot(*path[0], "o", color="black", markersize=4)
+            axes.plot(*goal, "*", color="black", markersize=12)
+            axes.set_aspect("equal")
+        labels = [*methods, "start", "goal"]
+        row.legend(list(grid[0].lines), labels, loc="outside right center", frameon=False)
     return figure
 
 

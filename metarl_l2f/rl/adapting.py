@@ -7,11 +7,15 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from metarl_l2f.adaptation.attenuation import gradient_means, normalised, updated_mean_square
-from metarl_l2f.adaptation.inner_loop import task_gradients
+import torch
+
+from metarl_l2f.adaptation.attenuation import normalised, updated_mean_square
 from metarl_l2f.envs.family import Task
+from metarl_l2f.rl.experience import Experience
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.learner import Learner
+from metarl_l2f.rl.method import Evidence
+from metarl_l2f.rl.modulation import thinned_episodes
 from metarl_l2f.rl.rollouts.sampler import Actor
 from metarl_l2f.rl.samples import Samples, to_host
 from metarl_l2f.rl.state import State
@@ -30,18 +34,17 @@ class Adaptation:
         key: Key,
         training: bool = False,
     ) -> None:
-        self._learner, self._inner, self._state = learner, learner.inner, state
+        self._learner, self._method, self._state = learner, learner.method, state
+        self._algo = learner.config.algo
         self._tasks, self._episodes, self._key = tasks, episodes, key
         self._training = training
         self._rollout: Trajectories | None = None
-        self.embedding_mean_square = state.embedding_mean_square
-        self.embedding = state.embedding_mean_square.new_zeros(
-            len(tasks), len(self._inner.layers(state.meta))
-        )
-        if self._inner.reads_gradients:
-            self.weights = self._inner.initialisation(state.meta, len(tasks))
-        else:
-            self.weights = self._inner.start(state.meta, self.embedding)
+        self.embedding_mean_square = scale = state.embedding_mean_square
+        self.evidence = Evidence(scale.new_zeros(len(tasks), len(scale)))
+        if self._algo.baseline == "oracle":
+            told = scale.new_tensor([learner.config.env.task_features(task) for task in tasks])
+            self.evidence = self.evidence._replace(told=told)
+        self.weights = self._method.unadapted(state.meta, self.evidence)
         self.steps = 0
         self.episodes_used = 0
         """For each task, the episodes that the current weights have learned from."""
@@ -50,14 +53,14 @@ class Adaptation:
 
     @property
     def actor(self) -> Actor:
-        return to_host(self.weights, self._state.normaliser)
+        return to_host(self._method.folded(self.weights), self._state.normaliser)
 
     def rollout(self) -> Trajectories:
         if self._rollout is None:
             actor = self.actor  # before the clock starts, since a GPU finishes its work here
             start = time.perf_counter()
             self._rollout = self._learner.rollouts.collect(
-                actor, self._tasks, self._episodes, self._key
+                actor, self._tasks, self._next_episodes(), self._key
             )
             self.rollout_seconds += time.perf_counter() - start
             self.env_steps += self._rollout.steps
@@ -71,34 +74,62 @@ class Adaptation:
             self.step()
             yield self.rollout()
 
-    def step(self) -> Samples:
-        """Take one gradient step, and give the batch that it was taken on."""
-        config = self._learner.config
-        support = self._consume_rollout()
-        if self.steps == 0 and self._inner.reads_gradients:
-            self._attenuate(support)
-            if config.algo.resample:
-                support = self._consume_rollout()
-        factor = 1.0 if self.steps < config.algo.inner_steps else config.eval.later_rate_factor
-        step = partial(self._inner.step, rate_factor=factor)
-        self.weights = self._learner.on_support(step, self.weights, support)
+    def as_in_training(self) -> Experience:
+        """Take training's steps, and sample the adapted policies."""
+        batches, iterates = [], []
+        for _ in range(self._algo.inner_steps):
+            batches += self.step()
+            iterates.append(self.weights)
+        batches.append(self._learner.prepare(self.rollout()))
+        credit = None
+        if self._algo.outer == "emaml":
+            credit = self.embedding_mean_square.new_tensor(self.rollout().relative_rewards())
+        return Experience(self.evidence, batches, iterates, credit)
+
+    def step(self) -> list[Samples]:
+        """Take one gradient step. Gives the batches that it used, of which it is on the last."""
+        rollout = self.rollout()
+        batches = [self._consume_rollout()]
+        if self.steps == 0:
+            self._start(rollout, batches[0])
+            if self._method.probes:
+                batches.append(self._consume_rollout())
+        is_later = self.steps >= self._algo.inner_steps
+        factor = self._learner.config.eval.later_rate_factor if is_later else 1.0
+        step = partial(self._method.step, self._state.meta, step=self.steps, factor=factor)
+        parts = self._learner.on_support(step, self.weights, batches[-1])
+        self.weights = {name: torch.cat([part[name] for part in parts]) for name in self.weights}
         self.steps += 1
-        return support
+        return batches
+
+    def _next_episodes(self) -> int:
+        if self.steps or not self._algo.probe_share:
+            return self._episodes
+        if not self.episodes_used:
+            return max(1, round(self._algo.probe_share * self._episodes))
+        return max(1, self._episodes - self.episodes_used)
 
     def _consume_rollout(self) -> Samples:
-        samples = self._learner.prepare(self.rollout())
+        rollout = self.rollout()
         self._rollout = None
-        self.episodes_used += self._episodes
-        return samples
+        self.episodes_used += rollout.mask.shape[1]
+        return self._learner.prepare(rollout)
 
-    def _attenuate(self, probe: Samples) -> None:
-        self.embedding = gradient_means(
-            self._learner.on_support(task_gradients, self.weights, probe)
-        )
-        if self._learner.config.algo.normalise_embedding:
-            if self._training:
-                self.embedding_mean_square = updated_mean_square(
-                    self.embedding_mean_square, self.embedding
-                )
-            self.embedding = normalised(self.embedding, self.embedding_mean_square)
-        self.weights = self._inner.start(self._state.meta, self.embedding)
+    def _start(self, rollout: Trajectories, batch: Samples) -> None:
+        """Read the first batch, and set the weights that the first step starts from."""
+        learner, meta = self._learner, self._state.meta
+        if self._method.inner.reads_gradients:
+            embed = partial(self._method.embedding, meta)
+            embedding = torch.cat(learner.on_support(embed, self.weights, batch))
+            if self._algo.normalise_embedding:
+                if self._training:
+                    self.embedding_mean_square = updated_mean_square(
+                        self.embedding_mean_square, embedding
+                    )
+                embedding = normalised(embedding, self.embedding_mean_square)
+            self.evidence = self.evidence._replace(embedding=embedding)
+        if self._algo.modulation:
+            horizon, device = learner.rollouts.info.horizon, learner.chunks.device
+            episodes = thinned_episodes(rollout, horizon, device)
+            self.evidence = self.evidence._replace(episodes=episodes)
+        self.weights = self._method.start(meta, self.evidence)

@@ -1,12 +1,12 @@
 """The settings of an RL run. Defaults live here; configs/ holds what differs from them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from metarl_l2f.adaptation.config import AdaptationSettings
 from metarl_l2f.envs.config import EnvSettings, GymSettings, NavigationSettings
 from metarl_l2f.policies.config import PolicySettings
+from metarl_l2f.rl.algo_config import AlgoSettings
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.rollouts.config import RolloutSettings
 from metarl_l2f.runs.config import HeldOutTasks, RunConfig
@@ -14,13 +14,6 @@ from metarl_l2f.settings import Count, Fraction, Natural, NonNegative, Positive,
 from metarl_l2f.streams import Split
 
 CheckpointName = Literal["last", "best_validation", "best_training"]
-
-
-class AlgoSettings(AdaptationSettings):
-    method_keys = (*AdaptationSettings.method_keys, "resample")
-
-    resample: bool = True
-    """Take the first step on fresh episodes of the attenuated policy."""
 
 
 class TrainSettings(Settings):
@@ -82,6 +75,17 @@ class TrpoSettings(Settings):
     """Step lengths tried before the update is rejected."""
 
 
+class PrompSettings(Settings):
+    rate: Positive = 1e-3
+    """With algo.outer=promp, Adam's rate."""
+    epochs: Annotated[Count, Field(le=1000)] = 5
+    """Adam steps on each iteration's episodes."""
+    clip: Positive = 0.3
+    """How far π / π_old may stray from 1 before a sample stops counting."""
+    kl_weight: NonNegative = 5e-4
+    """Penalty on the KL between the old and new policies before adaptation."""
+
+
 class Config(RunConfig):
     subject = "env"
     machine_keys = (*RunConfig.machine_keys, "rollouts")
@@ -94,12 +98,27 @@ class Config(RunConfig):
     eval: EvalSettings = EvalSettings()
     advantage: AdvantageSettings = AdvantageSettings()
     trpo: TrpoSettings = TrpoSettings()
+    promp: PrompSettings = PrompSettings()
     rollouts: RolloutSettings = RolloutSettings()
 
     def user_code(self) -> dict[str, str]:
-        chosen = {}
+        chosen = super().user_code()
         if isinstance(self.env, GymSettings):
             chosen["env.id"] = f"env.id={self.env.id} env.kwargs={self.env.kwargs}"
         if module := self.policy.module:
             chosen["policy.module"] = f"policy.module={module} policy.kwargs={self.policy.kwargs}"
         return chosen
+
+    @model_validator(mode="after")
+    def _sections_fit(self) -> Self:
+        algo, policy = self.algo, self.policy
+        if algo.changes_network and (policy.module or not policy.hidden):
+            raise ValueError(
+                f"algo={algo.name} works inside the built-in MLP, so it needs policy.hidden and no "
+                "policy.module. With your own network use maml, l2f, mamlpp, meta_sgd or promp."
+            )
+        if algo.is_trained_jointly and (
+            problem := self.env.vector_problem(algo.baseline == "oracle")
+        ):
+            raise ValueError(f"algo={algo.name} cannot be trained here. {problem}")
+        return self

@@ -53,7 +53,7 @@ def film(learner: Learner, saved: Saved, settings: VideoSettings, folder: Path) 
             panels.append(Panel(clip.frames, labels))
             if isinstance(config.env, NavigationSettings):
                 label = f"{when}: mean return {rollout.returns().mean():.1f}"
-                paths[index, step] = (label, _positions(rollout, adaptation.actor))
+                paths[index, step] = (label, positions(rollout, adaptation.actor, task=0))
         title = f"{config.algo.name} on {config.env.label}: {describe_task(task)}"
         written.append(folder / f"task_{index + 1}.{settings.format}")
         write_video(written[-1], side_by_side(title, panels), 1 / (every * info.step_seconds))
@@ -65,7 +65,7 @@ def film(learner: Learner, saved: Saved, settings: VideoSettings, folder: Path) 
     return written
 
 
-def _positions(rollout: Trajectories, actor: Actor) -> list[Array]:
-    """The [time, 2] path of each of the first task's first few episodes."""
-    positions = rollout.inputs[0, :PATHS_SHOWN] / actor.normaliser.scale + actor.normaliser.mean
-    return [path[mask] for path, mask in zip(positions, rollout.mask[0], strict=False)]
+def positions(rollout: Trajectories, actor: Actor, task: int) -> list[Array]:
+    """The [time, 2] path of each of a navigation task's first few episodes."""
+    paths = rollout.inputs[task, :PATHS_SHOWN] / actor.normaliser.scale + actor.normaliser.mean
+    return [path[mask] for path, mask in zip(paths, rollout.mask[task], strict=False)]

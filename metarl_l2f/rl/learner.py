@@ -1,4 +1,4 @@
-"""The parts of a run, opened together: rollouts, policy, inner loop and device."""
+"""The parts of a run, opened together: rollouts, method and device."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -7,14 +7,16 @@ from functools import partial
 import numpy as np
 import torch
 
+from metarl_l2f.adaptation.adam import Adam
 from metarl_l2f.adaptation.attenuation import Parameters
-from metarl_l2f.adaptation.inner_loop import InnerLoop, Loss
+from metarl_l2f.adaptation.inner_loop import prefixed, section
 from metarl_l2f.machine import choose_device, one_torch_thread, reuse_freed_memory, usable_threads
+from metarl_l2f.policies.networks import MLP
 from metarl_l2f.policies.normaliser import Normaliser
-from metarl_l2f.policies.policy import Policy
+from metarl_l2f.pool import Result
 from metarl_l2f.rl.chunks import Chunks
 from metarl_l2f.rl.config import Config
-from metarl_l2f.rl.objective import inner_loss
+from metarl_l2f.rl.method import Method
 from metarl_l2f.rl.rollouts.backend import Rollouts
 from metarl_l2f.rl.rollouts.choice import open_rollouts
 from metarl_l2f.rl.samples import Samples, to_device
@@ -30,20 +32,27 @@ class Learner:
 
     def __init__(self, config: Config, rollouts: Rollouts, chunks: Chunks) -> None:
         self.config, self.rollouts, self.chunks = config, rollouts, chunks
-        self.policy = Policy(config.policy, rollouts.info.spaces)
-        self.inner = InnerLoop(config.algo)
+        self.method = Method(config.algo, config.policy, rollouts.info.spaces)
 
     def initial_state(self) -> State:
+        config, info, device = self.config, self.rollouts.info, self.chunks.device
+        told = 0
+        if config.algo.baseline == "oracle":
+            told = len(config.env.task_features(self.rollouts.sample_tasks(1, config.eval.key)[0]))
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self.config.seed)
-            meta = self.inner.meta_parameters(self.policy.initial_weights())
-        scale = self.rollouts.info.observation_scale
+            torch.default_generator.manual_seed(config.seed)
+            meta, outer = self.method.initial_meta(told), {}
+            if config.algo.is_trained_jointly:
+                critic = MLP(config.policy, info.spaces.features + told, outputs=1)
+                outer = prefixed("critic.", critic.initial_weights())
+        if config.algo.outer == "promp":
+            outer = prefixed("adam.", Adam.fresh(meta)._asdict())
+        scale = info.observation_scale
         return State(
-            {name: value.to(self.chunks.device) for name, value in meta.items()},
-            torch.zeros(len(self.inner.layers(meta)), device=self.chunks.device),
-            Normaliser.fixed(
-                np.ones_like(scale) if self.config.policy.observations == "raw" else scale
-            ),
+            {name: value.to(device) for name, value in meta.items()},
+            torch.zeros(self.method.embedding_size(section(meta, "initial.")), device=device),
+            Normaliser.fixed(np.ones_like(scale) if config.policy.observations == "raw" else scale),
+            {name: value.to(device) for name, value in outer.items()},
         )
 
     def prepare(self, trajectories: Trajectories) -> Samples:
@@ -55,18 +64,17 @@ class Learner:
 
     def on_support(
         self,
-        operation: Callable[[Parameters, Loss], Parameters],
+        operation: Callable[[Parameters, Samples], Result],
         weights: Parameters,
         support: Samples,
-    ) -> Parameters:
-        """Apply an operation on weights and their inner loss, such as a step, to all tasks."""
+    ) -> list[Result]:
+        """An operation on weights and their batch, such as a step, for each chunk of tasks."""
 
-        def apply(tasks: slice) -> Parameters:
-            loss = partial(inner_loss, self.policy, support.of_tasks(tasks))
-            return operation({name: weight[tasks] for name, weight in weights.items()}, loss)
+        def apply(tasks: slice) -> Result:
+            own = {name: weight[tasks] for name, weight in weights.items()}
+            return operation(own, support.of_tasks(tasks))
 
-        parts = self.chunks.map(apply, self.chunks.cut(*support.size))
-        return {name: torch.cat([part[name] for part in parts]) for name in weights}
+        return self.chunks.map(apply, self.chunks.cut(*support.size))
 
 
 @contextmanager

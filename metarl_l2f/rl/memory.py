@@ -3,8 +3,8 @@
 import itertools
 
 from metarl_l2f.machine import check_memory
+from metarl_l2f.rl.experience import fisher_samples
 from metarl_l2f.rl.learner import Learner
-from metarl_l2f.rl.objective import fisher_samples
 
 FLOAT_BYTES = 4
 # Roughly the copies alive at the peak: of a batch besides those that the update keeps,

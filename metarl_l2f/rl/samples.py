@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.adaptation.attenuation import Parameters
+from metarl_l2f.policies.distributions import Distribution
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.advantages import advantages
 from metarl_l2f.rl.config import AdvantageSettings
@@ -34,6 +35,11 @@ class Samples(NamedTuple):
 
     def of_tasks(self, tasks: slice) -> Self:
         return type(self)(*(field[tasks] for field in self))
+
+    def ratios(self, distribution: Distribution) -> Tensor:
+        """π / π_old of each action, and 1 on the padding."""
+        log_ratios = distribution.log_prob(self.actions) - self.log_probs
+        return torch.where(self.shares > 0, log_ratios, 0).exp()
 
     def subsample(self, count: int) -> Self:
         """At most `count` real samples for each task, reweighted.

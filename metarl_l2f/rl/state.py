@@ -15,13 +15,16 @@ from metarl_l2f.runs.saved import check_shapes
 class State:
     meta: Parameters
     embedding_mean_square: Tensor
-    """[layer] running scale of L2F's embedding, fixed outside training."""
+    """[feature] running scale of L2F's embedding, fixed outside training."""
     normaliser: Normaliser
+    outer: Parameters
+    """What only the outer update reads: ProMP's `adam.` moments, or a baseline's `critic.`."""
 
     def tensors(self) -> dict[str, Tensor]:
         moments = asdict(self.normaliser)
         return {
             **self.meta,
+            **self.outer,
             "embedding_mean_square": self.embedding_mean_square,
             **{f"normaliser.{name}": torch.from_numpy(value) for name, value in moments.items()},
         }
@@ -36,4 +39,5 @@ class State:
             Normaliser(
                 *(saved[f"normaliser.{field.name}"].numpy() for field in fields(Normaliser))
             ),
+            {name: saved[name].to(device) for name in self.outer},
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from metarl_l2f.errors import require_extra
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import validation_return
 from metarl_l2f.rl.iteration import Metrics, meta_iteration
@@ -14,7 +15,6 @@ from metarl_l2f.rl.memory import check_evaluation_fits, check_training_fits
 from metarl_l2f.rl.results import Results, evaluate_saved, write_results
 from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.state import State
-from metarl_l2f.runs import trust
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import open_metrics
 from metarl_l2f.runs.resuming import check_request, claimed_folder, starting_point
@@ -29,6 +29,11 @@ class Training:
 
     def __init__(self, learner: Learner, folder: RunFolder, state: State) -> None:
         self._learner, self._config, self.folder = learner, learner.config, folder
+        self._iterate = meta_iteration
+        if self._config.algo.is_trained_jointly:
+            from metarl_l2f.rl.joint import joint_iteration
+
+            self._iterate = joint_iteration
         saved = starting_point(Saved, self._config, folder)
         self._state = state.restored(saved.tensors) if saved else state
         self.progress = saved.progress if saved else Progress()
@@ -44,7 +49,7 @@ class Training:
         warned = False
         with open_metrics(self.folder, done, config.log, self._settings) as log:
             for iteration in range(done + 1, config.train.iterations + 1):
-                state, metrics = meta_iteration(self._learner, self._state, iteration)
+                state, metrics = self._iterate(self._learner, self._state, iteration)
                 metrics["env_steps"] += self.progress.env_steps
                 row = {"iteration": iteration, **metrics, **self._validate(state, iteration)}
                 log([row])
@@ -93,6 +98,8 @@ class Training:
 def open_training(config: Config) -> Iterator[Training]:
     """Everything that can be refused is, before a folder is made or changed."""
     check_request(Saved, config)
+    if config.algo.is_trained_jointly:
+        require_extra("sb3", f"algo={config.algo.name}", "sb3_contrib")
     with open_learner(config) as learner:
         check_training_fits(learner)
         if config.eval.after_training:
@@ -100,7 +107,6 @@ def open_training(config: Config) -> Iterator[Training]:
             # Drawn only to find out now whether a user's environment can supply them.
             learner.rollouts.sample_tasks(config.eval.tasks, config.eval.key)
         state = learner.initial_state()
-        trust.remember(config.user_code().values())
         with claimed_folder(config) as folder:
             yield Training(learner, folder, state)
 

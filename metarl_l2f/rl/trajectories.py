@@ -33,6 +33,12 @@ class Trajectories:
         """[task, episode] undiscounted sums of rewards."""
         return self.rewards.sum(-1, dtype=np.float64, where=self.mask)
 
+    def relative_rewards(self) -> Array:
+        """[task] mean rewards of a step, standardised over the steps of all tasks."""
+        real = self.rewards[self.mask].astype(np.float64)
+        means = self.rewards.mean((1, 2), dtype=np.float64, where=self.mask)
+        return (means - real.mean()) / (real.std() + 1e-8)
+
     def rewarded(self) -> Array:
         """[task, episode]: whether any step had a reward other than zero."""
         return np.asarray(((self.rewards != 0) & self.mask).any(-1))

@@ -11,6 +11,8 @@ from metarl_l2f.rl.config import TrpoSettings
 
 Product = Callable[[Tensor], Tensor]
 
+NO_GRADIENT = "skipped: the rewards give no gradient"
+
 
 class Problem(Protocol):
     """A loss and a KL divergence around the current parameters."""
@@ -36,7 +38,7 @@ class Outcome(NamedTuple):
 
 def trpo_step(problem: Problem, settings: TrpoSettings) -> Outcome:
     if not problem.gradient.any():
-        return Outcome(problem.parameters, refusal="skipped: the rewards give no gradient")
+        return Outcome(problem.parameters, refusal=NO_GRADIENT)
     step = natural_step(problem, settings)
     loss_before = problem.loss.item()
     # A subsample underrates the curvature along the direction that was fitted to it, so its

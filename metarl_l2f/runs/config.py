@@ -83,6 +83,8 @@ class RunConfig(Settings):
 
     def user_code(self) -> dict[str, str]:
         """For each key that makes a run import something, that choice with its arguments."""
+        if module := self.algo.module:
+            return {"algo.module": f"algo.module={module} algo.kwargs={self.algo.kwargs}"}
         return {}
 
 

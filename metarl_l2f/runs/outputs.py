@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from metarl_l2f.runs import shipped
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.files import slug
+from metarl_l2f.runs.folder import DEFAULT_PARENT
 from metarl_l2f.runs.saved import Saved
 from metarl_l2f.settings import differences
 
@@ -20,7 +22,10 @@ def output_folder(saved: Saved[Any], config: RunConfig, name: str) -> Path:
         if is_among(key, (config.subject, "algo", "model", "eval.split")) and new is not None
         if not is_among(key, config.machine_keys)
     ]
-    return saved.folder.path / name / slug("_".join(words))
+    folder = saved.folder.path
+    if folder == shipped.FOLDER:  # an installed package is not written to
+        folder = DEFAULT_PARENT / "shipped" / saved.path.stem
+    return folder / name / slug("_".join(words))
 
 
 def _short(value: object) -> object:

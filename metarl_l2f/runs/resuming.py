@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from metarl_l2f.errors import UserError
+from metarl_l2f.runs import trust
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.folder import RunFolder, new_folder
 from metarl_l2f.runs.metrics import check_loggers
@@ -33,6 +34,7 @@ def check_request(kind: type[SavedT], config: RunConfig) -> None:
 @contextmanager
 def claimed_folder(config: RunConfig) -> Iterator[RunFolder]:
     """The folder that `out` names, or a new one, locked for this process."""
+    trust.remember(config.user_code().values())
     path = Path(config.out or new_folder(config.subject_name, config.algo.name))
     folder = RunFolder(path.expanduser())
     with folder.locked():

@@ -10,6 +10,7 @@ from metarl_l2f.errors import UserError
 from metarl_l2f.runs.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.shipped import located
 from metarl_l2f.settings import Natural, Settings
 
 ConfigT = TypeVar("ConfigT", bound=RunConfig)
@@ -54,7 +55,7 @@ class Saved(Generic[ConfigT]):
     @classmethod
     def load(cls, run: str | Path, name: str | None = None) -> Self:
         """From a checkpoint file, or from a run folder: by default its `eval.checkpoint`."""
-        if not name and not Path(run).expanduser().is_file():
+        if not name and not located(run).is_file():
             name = cls.load(run, "last").config.eval.checkpoint
         path = find_checkpoint(run, name or "last")
         header, tensors = load_checkpoint(path)
@@ -91,7 +92,7 @@ def save(
 
 
 def find_checkpoint(run: str | Path, name: str = "last") -> Path:
-    path = Path(run).expanduser()
+    path = located(run)
     if path.is_file():
         return path
     folder = RunFolder(path)

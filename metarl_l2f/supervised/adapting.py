@@ -60,8 +60,8 @@ class Adaptation:
         """The step with this number, counted from 0."""
         is_later = step >= self._algo.inner_steps
         factor = self._method.config.eval.later_rate_factor if is_later else 1.0
-        loss, rates = partial(self.support_loss, step), self._inner.rates(self._meta, step)
-        return self._inner.step(weights, loss, factor, rates, self._noise)
+        loss = partial(self.support_loss, step)
+        return self._inner.step(self._meta, weights, loss, step, factor, self._noise)
 
     def support_loss(self, step: int, weights: Parameters) -> Tensor:
         weights = self._fixed_at(step) | weights

@@ -46,10 +46,10 @@ class AlgoSettings(InnerLoopSettings):
         if self.embedding == "prototypes" and self.attenuation != "task":
             raise ValueError("algo.embedding=prototypes needs algo.attenuation=task.")
         is_learned = self.attenuation != "none" or self.learned_rates != "none"
-        if self.baseline != "none" and (is_learned or self.modulation or self.warp):
+        if self.baseline != "none" and (is_learned or self.modulation or self.warp or self.module):
             raise ValueError(
                 f"algo.baseline={self.baseline} never adapts in training, so it cannot learn "
-                "attenuation, rates, modulation or warp. Leave those out."
+                "attenuation, rates, modulation, warp or a rule. Leave those out."
             )
         return self
 

@@ -8,6 +8,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from metarl_l2f.adaptation.adam import Adam
 from metarl_l2f.adaptation.attenuation import updated_mean_square
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs.metrics import Row
@@ -16,7 +17,7 @@ from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.learner import Learner
 from metarl_l2f.supervised.method import State
 from metarl_l2f.supervised.objective import outer_objective
-from metarl_l2f.supervised.optimiser import Adam
+from metarl_l2f.supervised.optimiser import outer_step
 from metarl_l2f.supervised.tasks.episodes import Episodes
 
 
@@ -57,7 +58,7 @@ def meta_iteration(
             "Start a new run with a lower algo.inner_rate or train.rate, or with algo.inner_clip."
         )
 
-    meta, adam = adam.step(state.meta, means[2:], iteration, train)
+    meta, adam = outer_step(adam, state.meta, means[2:], iteration, train)
     mean_square = state.embedding_mean_square
     if _keeps_scale(learner):
         mean_square = updated_mean_square(mean_square, torch.cat(embeddings))

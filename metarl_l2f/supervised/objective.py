@@ -8,14 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from metarl_l2f.adaptation.steps import step_shares
 from metarl_l2f.supervised.adapting import Adaptation
-from metarl_l2f.supervised.config import AlgoSettings
 from metarl_l2f.supervised.losses import prototype_logits, task_losses, task_scores
 from metarl_l2f.supervised.method import Method, State
 from metarl_l2f.supervised.tasks.episodes import Episodes
-
-# MAML++ keeps this share of the loss on the earlier steps until its annealing ends.
-EARLY_STEP_FLOOR = 0.03
 
 
 class Outcome(NamedTuple):
@@ -43,7 +40,8 @@ def outer_objective(
     adaptation = adapt(_learning(state, warp=False) if algo.warp else state, *support)
     iterates = list(adaptation.iterates(algo.inner_steps))
     terms = []
-    for steps, share in step_shares(algo, iteration).items():
+    shares = step_shares(algo.inner_steps, algo.multi_step_iterations, iteration)
+    for steps, share in shares.items():
         outputs = adaptation.outputs(iterates[steps], steps, queries)
         losses = task_losses(outputs, targets)
         terms.append(losses if share == 1 else share * losses)
@@ -66,15 +64,6 @@ def outer_objective(
     is_loss = targets.is_floating_point()
     scores = losses.detach() if is_loss else task_scores(outputs.detach(), targets)
     return Outcome(sum(terms[1:], terms[0]), scores, adaptation.raw_embedding.detach())
-
-
-def step_shares(algo: AlgoSettings, iteration: int) -> dict[int, float]:
-    """The weight in the outer loss of the queries' loss after each number of steps."""
-    last, done = algo.inner_steps, iteration - 1
-    if done >= algo.multi_step_iterations:
-        return {last: 1.0}
-    early = max(1 - done / algo.multi_step_iterations, EARLY_STEP_FLOOR) / last
-    return dict.fromkeys(range(1, last), early) | {last: 1 - early * (last - 1)}
 
 
 def _joint_objective(adaptation: Adaptation, state: State, episodes: Episodes) -> Outcome:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from metarl_l2f.adaptation.adam import Adam
 from metarl_l2f.adaptation.attenuation import gamma_statistics
 from metarl_l2f.adaptation.inner_loop import prefixed, section
 from metarl_l2f.runs.folder import RunFolder
@@ -21,7 +22,6 @@ from metarl_l2f.supervised.iteration import first_state, meta_iteration
 from metarl_l2f.supervised.learner import BUILT_IN, Custom, Learner, open_learner
 from metarl_l2f.supervised.memory import check_evaluation_fits, check_training_fits
 from metarl_l2f.supervised.method import State
-from metarl_l2f.supervised.optimiser import Adam
 from metarl_l2f.supervised.results import Results, write_evaluation
 from metarl_l2f.supervised.saved import Member, Saved, ensemble_tensors, with_candidate
 

@@ -12,13 +12,15 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.testing import assert_close
 
+from metarl_l2f.adaptation.adam import Adam
 from metarl_l2f.adaptation.config import InnerLoopSettings
 from metarl_l2f.adaptation.inner_loop import InnerLoop
+from metarl_l2f.adaptation.steps import step_shares
 from metarl_l2f.supervised.adapting import Adaptation
-from metarl_l2f.supervised.config import AlgoSettings, TrainSettings
+from metarl_l2f.supervised.config import TrainSettings
 from metarl_l2f.supervised.losses import nearest_neighbour, prototype_logits
-from metarl_l2f.supervised.objective import outer_objective, step_shares
-from metarl_l2f.supervised.optimiser import Adam, outer_rate
+from metarl_l2f.supervised.objective import outer_objective
+from metarl_l2f.supervised.optimiser import outer_rate, outer_step
 
 ALGOS = """maml fomaml l2f l2f_paper mamlpp meta_sgd anil warp warp_l2f l2f_scale l2f_affine
     l2f_static l2f_static_parameter l2f_static_filter l2f_static_network""".split()  # noqa: SIM905
@@ -161,7 +163,7 @@ def test_dropgrad_has_mean_one_and_its_variance_and_is_off_without_noise(kind):
 
     def factors(noise):
         weights = {"w": torch.zeros(2, 50_000)}
-        return inner.step(weights, lambda own: -own["w"].sum(1), noise=noise)["w"]
+        return inner.step({}, weights, lambda own: -own["w"].sum(1), 0, noise=noise)["w"]
 
     noisy = factors(np.random.default_rng(0))
     assert float(noisy.mean()) == pytest.approx(1, abs=0.01)
@@ -172,16 +174,15 @@ def test_dropgrad_has_mean_one_and_its_variance_and_is_off_without_noise(kind):
 
 
 def test_the_multi_step_loss_by_hand():
-    algo = AlgoSettings(inner_steps=5, multi_step_iterations=100)
-    assert list(step_shares(algo, 1).values()) == pytest.approx([0.2] * 5)
-    assert list(step_shares(algo, 51).values()) == pytest.approx([0.1] * 4 + [0.6])
-    assert list(step_shares(algo, 100).values()) == pytest.approx([0.006] * 4 + [0.976])
-    assert step_shares(algo, 101) == {5: 1}
+    assert list(step_shares(5, 100, 1).values()) == pytest.approx([0.2] * 5)
+    assert list(step_shares(5, 100, 51).values()) == pytest.approx([0.1] * 4 + [0.6])
+    assert list(step_shares(5, 100, 100).values()) == pytest.approx([0.006] * 4 + [0.976])
+    assert step_shares(5, 100, 101) == {5: 1}
 
 
 @given(st.integers(1, 9), st.integers(0, 50), st.integers(1, 60))
 def test_step_shares_are_a_distribution_that_favours_the_last(steps, length, iteration):
-    shares = step_shares(AlgoSettings(inner_steps=steps, multi_step_iterations=length), iteration)
+    shares = step_shares(steps, length, iteration)
     assert sum(shares.values()) == pytest.approx(1)
     assert min(shares.values()) > 0
     assert shares[steps] == pytest.approx(max(shares.values()))
@@ -198,7 +199,7 @@ def test_the_outer_update_is_torchs_adam_with_its_clipping_and_cosine():
         torch.randn(6, 7, generator=torch.Generator().manual_seed(0)),
     )
     for iteration, gradient in enumerate(gradients, start=1):
-        meta, adam = adam.step(meta, gradient, iteration, settings)
+        meta, adam = outer_step(adam, meta, gradient, iteration, settings)
         expected.grad = gradient.clamp(-1, 1)
         nn.utils.clip_grad_norm_(expected, 1.5)
         optimiser.step()

@@ -24,6 +24,7 @@ from torch.testing import assert_close
 from torch.utils._pytree import tree_map
 
 from metarl_l2f import UserError, load_supervised, train_supervised
+from metarl_l2f.adaptation.adam import Adam
 from metarl_l2f.supervised import learner as learner_module
 from metarl_l2f.supervised import training
 from metarl_l2f.supervised.adapting import Adaptation
@@ -31,7 +32,6 @@ from metarl_l2f.supervised.iteration import first_state, meta_iteration
 from metarl_l2f.supervised.learner import open_learner
 from metarl_l2f.supervised.method import State
 from metarl_l2f.supervised.objective import outer_objective
-from metarl_l2f.supervised.optimiser import Adam
 from metarl_l2f.supervised.saved import Saved
 
 UNSCORED = {"eval.after_training": False}

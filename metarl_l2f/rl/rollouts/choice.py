@@ -1,13 +1,12 @@
 """Choosing the backend that a run's settings ask for."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import gymnasium
 
 from metarl_l2f.envs.config import GymSettings
 from metarl_l2f.envs.fs10.config import RlbenchSettings
-from metarl_l2f.errors import UserError
+from metarl_l2f.errors import UserError, require_extra
 from metarl_l2f.machine import allowed_cpus
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.rollouts.backend import InProcess, Rollouts
@@ -36,11 +35,7 @@ def open_rollouts(config: Config, filming: bool = False) -> Rollouts:
             )
         return Simulators(spec, config.rollouts, processes)
     if config.rollouts.name != "local":
-        if not (find_spec("distributed") and find_spec("dask_jobqueue")):
-            raise UserError(
-                f"rollouts={config.rollouts.name} needs the cluster extra. "
-                "In the checkout, run: pip install '.[cluster]'"
-            )
+        require_extra("cluster", f"rollouts={config.rollouts.name}", "distributed", "dask_jobqueue")
         from metarl_l2f.rl.rollouts.cluster import Cluster
 
         return Cluster(spec, config.rollouts, workers)

@@ -1,0 +1,3 @@
+# E-MAML: the episodes before adaptation get credit for what follows.
+name: emaml
+outer: emaml

@@ -1,0 +1,4 @@
+# Multimodal MAML: an encoding of the first episodes scales the hidden layers.
+name: mmaml
+modulation: true
+outer: promp

@@ -1,0 +1,3 @@
+# Warp-MAML: learned layers, fixed during adaptation, precondition the gradient.
+name: warp
+warp: true

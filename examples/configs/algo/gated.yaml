@@ -1,0 +1,4 @@
+name: gated
+module: examples.gated:Gated
+kwargs:
+  limit: 4.0

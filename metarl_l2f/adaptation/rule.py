@@ -1,0 +1,90 @@
+"""The published interface for a user's own method, and the checks around its calls."""
+
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from metarl_l2f.adaptation.attenuation import Parameters
+from metarl_l2f.adaptation.config import AdaptationSettings
+from metarl_l2f.errors import UserError
+from metarl_l2f.user_code import blamed_on, import_from
+
+
+class AdaptationRule:
+    """Subclass this and name it in `algo.module`. Left as it is, it changes nothing.
+
+    `weights` and `gradients` map the names of the adapted tensors to [task, ...] values, and
+    `own` holds the current values of what `parameters` made. An update calls the methods again
+    on the same data, from several threads, so they must keep no state and draw no random numbers.
+    """
+
+    reads_gradients: bool = False
+    """Whether `start` needs L2F's embedding. In RL that costs a batch of episodes."""
+
+    def parameters(self, initial: Parameters) -> Parameters:
+        """Tensors to meta-learn beside the initial weights, which have no task axis here."""
+        return {}
+
+    def start(self, own: Parameters, weights: Parameters, embedding: Tensor) -> Parameters:
+        """The weights that adaptation starts from. `embedding` is [task, layer]."""
+        return weights
+
+    def direction(
+        self, own: Parameters, weights: Parameters, gradients: Parameters, step: int
+    ) -> Parameters:
+        """What the step with this number, from 0, multiplies by the inner rate and subtracts."""
+        return gradients
+
+
+class CheckedRule(AdaptationRule):
+    """A user's rule, whose mistakes end in a message that names them."""
+
+    def __init__(self, settings: AdaptationSettings) -> None:
+        self._name = f"algo.module={settings.module}"
+        import_from(str(Path.cwd()))
+        with blamed_on(f"Importing {self._name} (a module found from the working directory)"):
+            rule_class = pkgutil.resolve_name(str(settings.module))
+        if not (isinstance(rule_class, type) and issubclass(rule_class, AdaptationRule)):
+            raise UserError(
+                f"{self._name} must name a subclass of metarl_l2f.AdaptationRule, "
+                "as my_module:MyRule."
+            )
+        with blamed_on(f"{self._name}, called with algo.kwargs,"):
+            self._rule = rule_class(**settings.kwargs)
+        self.reads_gradients = bool(self._rule.reads_gradients)
+
+    def parameters(self, initial: Parameters) -> Parameters:
+        made = self._tensors("parameters", initial)
+        # Detached copies: the meta-learner owns them from here on, and they may alias `initial`.
+        return {name: value.detach().to(torch.float32, copy=True) for name, value in made.items()}
+
+    def start(self, own: Parameters, weights: Parameters, embedding: Tensor) -> Parameters:
+        return self._shaped_like(weights, "start", own, weights, embedding)
+
+    def direction(
+        self, own: Parameters, weights: Parameters, gradients: Parameters, step: int
+    ) -> Parameters:
+        return self._shaped_like(weights, "direction", own, weights, gradients, step)
+
+    def _shaped_like(self, weights: Parameters, hook: str, *arguments: Any) -> Parameters:
+        found = self._tensors(hook, *arguments)
+        for name in weights | found:
+            has, needs = (tuple(x[name].shape) if name in x else None for x in (found, weights))
+            if has != needs:
+                raise UserError(
+                    f"{self._name}'s {hook} returned {name} with shape {has}, and it must have "
+                    f"{needs}. Return a tensor for each weight, with the task axis first."
+                )
+        return {name: found[name] for name in weights}
+
+    def _tensors(self, hook: str, *arguments: Any) -> Parameters:
+        # Its own dictionaries, so that assigning into one does not reach the caller's.
+        copies = [dict(value) if isinstance(value, dict) else value for value in arguments]
+        with blamed_on(f"{self._name}'s {hook}"):
+            found = getattr(self._rule, hook)(*copies)
+        if not (isinstance(found, dict) and all(map(torch.is_tensor, found.values()))):
+            raise UserError(f"{self._name}'s {hook} must return a dictionary of tensors by name.")
+        return found

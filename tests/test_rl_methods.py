@@ -1,0 +1,144 @@
+"""Each RL method as a user runs it, and the pieces that the oracle does not see."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import NO_EVALUATION, TINY, assert_same_run, first_batch, gym_choices, tiny_learner
+from torch.testing import assert_close
+
+import metarl_l2f
+from metarl_l2f.cli.configure import for_training
+from metarl_l2f.cli.kinds import RL
+from metarl_l2f.rl.adapting import Adaptation
+from metarl_l2f.rl.iteration import meta_iteration
+from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.modulation import thinned_episodes
+from metarl_l2f.rl.saved import Saved
+from metarl_l2f.rl.trajectories import Trajectories
+
+GOALS = [{"goal": [0.4, 0.4]}, {"goal": [-0.4, -0.4]}]
+NETWORK = {"hidden1.weight", "hidden1.bias", "output.weight", "output.bias", "log_std"}
+PLAIN = ["mamlpp", "meta_sgd", "anil", "mmaml", "warp", "context", "emaml", "promp"]
+
+
+@pytest.mark.parametrize("algo", PLAIN)
+def test_a_method_with_l2f_differs_by_attenuation_alone(algo):
+    plain, combined = (for_training({"algo": name}).algo for name in (algo, f"{algo}_l2f"))
+    assert combined == plain.model_copy(update={"name": f"{algo}_l2f", "attenuation": "task"})
+
+
+def test_every_file_has_the_name_that_it_is_chosen_by():
+    for name in RL.groups.options("algo"):
+        assert RL.groups.method(name)["name"] == name
+
+
+@pytest.mark.parametrize("algo", [f"{name}_l2f" for name in PLAIN] + ["mmaml"])
+def test_an_update_trains_every_meta_parameter_on_the_episodes_that_it_sampled(algo):
+    with tiny_learner({"algo": algo, "policy.initial_std": 0.5}) as learner:
+        state, _ = meta_iteration(learner, learner.initial_state(), 1)
+        after, metrics = meta_iteration(learner, state, 2)
+        experience = Adaptation(learner, after, GOALS, 4, Key(0, "test")).as_in_training()
+    assert metrics["accepted"]
+    unchanged = {name for name in state.meta if torch.equal(state.meta[name], after.meta[name])}
+    # A context has one γ, and so one hidden unit, which may start out dead.
+    assert not {name for name in unchanged if not (algo == "context_l2f" and "attenuator" in name)}
+    samplers = experience.replay(learner.method, after.meta)
+    for weights, batch in zip(samplers, experience.batches, strict=True):
+        ratios = batch.ratios(learner.method.distribution(weights, batch.inputs))
+        assert_close(ratios, torch.ones_like(ratios), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("algo", "adapted"),
+    [
+        ("anil", {"output.weight", "output.bias", "log_std"}),
+        ("context", {"context"}),
+        ("warp", NETWORK),
+    ],
+)
+def test_a_step_changes_only_what_the_method_adapts(algo, adapted):
+    with tiny_learner({"algo": algo}) as learner:
+        adaptation = Adaptation(learner, learner.initial_state(), GOALS, 4, Key(0, "test"))
+        before, after = (adaptation.weights for _ in adaptation.through(1))
+    assert {name for name in before if not torch.equal(before[name], after[name])} == adapted
+
+
+@pytest.mark.parametrize("algo", ["mmaml_l2f", "warp_l2f", "meta_sgd", "oracle"])
+def test_a_resumed_run_equals_an_unbroken_one(algo):
+    choices = TINY | NO_EVALUATION | {"algo": algo, "policy.observations": "running"}
+    metarl_l2f.train(choices | {"out": "whole", "train.iterations": 3})
+    metarl_l2f.train(choices | {"out": "broken", "train.iterations": 1})
+    metarl_l2f.train({"out": "broken", "resume": True, "train.iterations": 3, "device": "cpu"})
+    assert_same_run("whole", "broken")
+
+
+@pytest.mark.parametrize("algo", ["context_l2f", "mmaml", "oracle"])
+def test_a_method_inside_the_network_is_diagnosed_and_acts(algo, command):
+    run = metarl_l2f.train(TINY | NO_EVALUATION | {"algo": algo, "out": "run"})
+    words = ["diagnose.tasks=2", "diagnose.gammas=[]", "diagnose.history=false"]
+    assert command("diagnose", "run=run", *words)[::2] == (0, "")
+    one, other = (run.adapt(goal).act(np.zeros(2)) for goal in GOALS)
+    assert not np.array_equal(one, other)
+
+
+def test_anil_with_l2f_reads_something_of_a_softmax_head():
+    choices = gym_choices("Bandit") | {"algo": "anil_l2f", "env.horizon": 1, "train.episodes": 20}
+    run = metarl_l2f.train(TINY | NO_EVALUATION | choices | {"workers": 1})
+    assert Saved.load(run.path).tensors["embedding_mean_square"].all()
+
+
+def test_a_probe_share_keeps_l2f_to_mamls_episodes():
+    variant = {"algo.name": "variant", "algo.probe_share": 0.25, "algo.embedding": "rich"}
+    with tiny_learner(variant) as learner:
+        adaptation = Adaptation(learner, learner.initial_state(), GOALS, 8, Key(0, "test"), True)
+        sampled = [(adaptation.episodes_used, b.mask.shape[1]) for b in adaptation.through(2)]
+    assert sampled == [(0, 2), (8, 8), (16, 8)]
+    assert adaptation.env_steps == 2 * 24 * 8
+    # Five means, and all the entries of these five small layers.
+    assert adaptation.evidence.embedding.shape == (2, 5 + 16 + 8 + 16 + 2 + 2)
+
+
+def test_emamls_credit_by_hand():
+    rewards, mask = np.float32([[[1, 3]], [[8, 100]]]), np.array([[[True, True]], [[True, False]]])
+    credit = Trajectories(None, None, None, rewards, mask, {}).relative_rewards()
+    np.testing.assert_allclose(credit, np.array([2 - 4, 8 - 4]) / np.sqrt((9 + 1 + 16) / 3))
+
+
+def test_mmamls_encoder_gets_evenly_spaced_real_steps():
+    with tiny_learner({"env.horizon": 50}) as learner:
+        batch = first_batch(learner)
+    mask = batch.mask & (np.arange(50) < 4)
+    batch = replace(batch, mask=mask, rewards=np.where(mask, batch.rewards, np.float32("nan")))
+    points = thinned_episodes(batch, 50, torch.device("cpu"))[1, 2]
+    second = [*batch.inputs[1, 2, 3], *batch.actions[1, 2, 3], batch.rewards[1, 2, 3], 1]
+    assert points[1].tolist() == second
+    assert points.shape == (17, 6)
+    assert not points[2:].any()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("algo=warp algo.inner_steps=2", "algo.inner_steps=1"),
+        ("algo=anil policy.module=my:Net", "built-in MLP"),
+        ("algo=mmaml policy.hidden=[]", "policy.hidden"),
+        ("algo=maml algo.outer=promp", "algo.name=my_variant"),
+        ("algo=maml algo.name=x algo.probe_share=0.5", "algo.attenuation=task"),
+        ("algo=promp algo.name=x algo.limit_unadapted=true", "promp.kl_weight"),
+        ("algo=pretrain algo.name=x algo.warp=true", "Leave out algo.warp"),
+        ("algo=oracle env=fs10_mujoco", "not numbers"),
+        ("algo=pretrain env=metaworld_ml1", "not batched"),
+    ],
+)
+def test_pieces_that_do_not_fit_are_refused(words, message, command):
+    output = command("train-rl", *words.split())
+    assert output.status == 1
+    assert message in output.err
+
+
+def test_learned_rates_are_not_silently_kept_when_another_rate_is_asked_for():
+    run = metarl_l2f.train(TINY | NO_EVALUATION | {"algo": "meta_sgd"})
+    with pytest.raises(metarl_l2f.UserError, match="learned its own rates"):
+        run.evaluate({"algo.inner_rate": 0.01})

@@ -1,0 +1,1 @@
+"""Named sets of RL runs: running what is missing, and reporting all of it."""

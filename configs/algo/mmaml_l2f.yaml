@@ -1,5 +1,6 @@
+# @package _global_
 # Multimodal MAML with L2F.
-name: mmaml_l2f
-modulation: true
-outer: promp
-attenuation: task
+defaults: [mmaml, _self_]
+algo:
+  name: mmaml_l2f
+  attenuation: task

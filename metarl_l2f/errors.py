@@ -25,6 +25,7 @@ def require_extra(extra: str, needed_by: str, *modules: str) -> None:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt word, and lists them all."""
     names = sorted(choices)
-    nearest = difflib.get_close_matches(word.lower(), names, n=1)
-    guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    by_lower = {name.lower(): name for name in names}
+    nearest = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    guess = f"Did you mean '{by_lower[nearest[0]]}'? " if nearest else ""
     return f"{guess}Choose from: {', '.join(names)}."

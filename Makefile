@@ -14,7 +14,8 @@ train: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2
 
-# mypy cannot follow the folders that install under another name, so it reads the built wheel.
+# mypy and import-linter cannot follow the folders that install under another name, so they read
+# the built wheel.
 lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -24,6 +25,7 @@ lint: $(INSTALLED)
 		--cache-dir ../../.mypy_cache -p metarl_l2f
 	cd build/unpacked && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache ../../scripts ../../benchmarks ../../results
+	cd build/unpacked && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 	rm -rf build
 
 install: $(INSTALLED)

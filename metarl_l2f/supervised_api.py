@@ -86,7 +86,7 @@ def train_supervised(
     config = training_config(SUPERVISED, choices)
     with open_training(config, Custom(model, sampler)) as training:
         training.run(lambda rows: list(map(callback, rows)) if callback else None)
-        if config.eval.after_training:
+        if config.evaluates_after_training:
             training.evaluate()
     machine = config.model_dump(include={"device", "workers"})
     machine |= {key: choices[key] for key in ["task.cache"] if key in choices}

@@ -1,3 +1,4 @@
+import json
 import sys
 from typing import NamedTuple
 
@@ -51,3 +52,18 @@ def command(capsys):
         return Output(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """The folder of a tiny ResNet with random weights, as transformers saves one."""
+    from transformers import ResNetConfig, ResNetModel
+
+    folder = tmp_path_factory.mktemp("backbone")
+    sizes = {"embedding_size": 8, "hidden_sizes": [8, 16, 16], "depths": [1, 1, 1]}
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        ResNetModel(ResNetConfig(layer_type="basic", **sizes)).save_pretrained(folder)
+    moments = {"image_mean": [0.4, 0.5, 0.6], "image_std": [0.2, 0.3, 0.4]}
+    (folder / "preprocessor_config.json").write_text(json.dumps(moments))
+    return folder

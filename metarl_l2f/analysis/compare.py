@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from metarl_l2f.analysis.groups import Group, group_records
 from metarl_l2f.analysis.records import RlRecord, read_records
+from metarl_l2f.analysis.sources import SOURCES_NOTE, source_tables
 from metarl_l2f.reporting.intervals import estimate
 from metarl_l2f.reporting.plots import (
     Curve,
@@ -31,7 +32,7 @@ class Comparison(NamedTuple):
 
 
 def compare(runs: Sequence[str | Path], out: Path) -> list[Comparison]:
-    """For the RL runs, their success rates and the supervised runs, where there are any."""
+    """For the RL runs, their success rates, the supervised runs and their sources, if any."""
     by_kind = defaultdict(list)
     for record in read_records(runs):
         by_kind[record.results_name].append(record)
@@ -40,6 +41,9 @@ def compare(runs: Sequence[str | Path], out: Path) -> list[Comparison]:
         groups, warnings = group_records(records)
         comparisons.append(_compare(groups, warnings, out, f"{name}_" if position else ""))
         comparisons += _compare_success(groups, warnings, out)
+        if tables := source_tables(groups):
+            files = _write_tables(out / "sources", *tables, SOURCES_NOTE, warnings)
+            comparisons.append(Comparison(tables[0], SOURCES_NOTE, [], files))
     return comparisons
 
 

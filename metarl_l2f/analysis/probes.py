@@ -19,7 +19,7 @@ from metarl_l2f.rl import learner as rl_learner
 from metarl_l2f.rl.experience import Experience
 from metarl_l2f.rl.method import Method
 from metarl_l2f.rl.samples import Samples
-from metarl_l2f.supervised import adapting, evaluation, learner
+from metarl_l2f.supervised import evaluation, learner
 from metarl_l2f.supervised.losses import task_losses
 from metarl_l2f.supervised.results import METRIC_WORDS
 from metarl_l2f.supervised.tasks.episodes import Episodes
@@ -78,6 +78,8 @@ class SupervisedProbe:
     def __init__(self, opened: learner.Learner, tasks: int) -> None:
         if opened.config.algo.baseline == "nearest_neighbour":
             raise UserError("A nearest neighbour takes no gradient step. Diagnose algo=pretrain.")
+        if opened.config.model.backbone == "leo":
+            raise UserError("LEO's tasks share no initialisation to diagnose. Give another run.")
         self._learner, self._steps = opened, opened.config.algo.inner_steps
         self._stream = evaluation.evaluation_stream(opened)._replace(tasks=tasks)
         self.metric = METRIC_WORDS[opened.tasks.shape.metric]
@@ -93,7 +95,7 @@ class SupervisedProbe:
         return evaluation.score(self._learner, [state], self._stream, [self._steps])[:, 0]
 
     def _observe(self, state: Any, episodes: Episodes) -> Observation:
-        adaptation = adapting.Adaptation(self._learner.method, state, *episodes[:2])
+        adaptation = self._learner.method.adapt(state, *episodes[:2])
 
         def outer_loss(initial: Parameters) -> Tensor:
             *_, last = adaptation.iterates(self._steps, initial)

@@ -74,6 +74,14 @@ class _Results(BaseModel):
     distribution: str
 
 
+class _SupervisedStep(_Step):
+    sources: dict[str, _Share] = {}
+
+
+class _SupervisedResults(_Results):
+    steps: Sequence[_SupervisedStep]
+
+
 class _RlResults(_Results):
     steps: Sequence[_RlStep]
     training_tasks: _RlSteps | None = None
@@ -168,7 +176,7 @@ class RlRecord(Record):
 
 
 class SupervisedRecord(Record):
-    config_class, results_class, results_name = SupervisedConfig, _Results, "scores"
+    config_class, results_class, results_name = SupervisedConfig, _SupervisedResults, "scores"
     row_class, row_keys, progress_axis = _SupervisedRow, "mse_post or accuracy_post", "iterations"
 
     @property

@@ -19,7 +19,8 @@ Choices = dict[str, Any]
 # The grammar would reject spaces, accents and brackets in these, and split them at commas.
 PATH_KEYS = {
     *("out", "run", "runs", "address", "rollouts.address", "support", "images"),
-    *("task.root", "task.splits", "task.cache"),
+    *("task.root", "task.splits", "task.cache", "task.backbone", "model.start_from"),
+    *("backbone", "video", "box"),
 }
 # These stay text when they look like numbers.
 NAME_KEYS = {"env.id", "algo.name", "algo.module", "policy.module", "log.wandb_project"}

@@ -40,6 +40,18 @@ def progress(done: int, total: int) -> Iterator[Callable[[Row, str], None]]:
         yield show
 
 
+@contextmanager
+def counter(doing: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A function of the items done and their total, if known. Only a terminal shows them."""
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(20), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_interactive
+    ) as bar:
+        task = bar.add_task(doing, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
 def show_table(table: Table) -> None:
     console = Console()
     (console if console.is_terminal else Console(width=LOG_WIDTH)).print(table.rich())

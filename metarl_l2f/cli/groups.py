@@ -58,10 +58,13 @@ class Groups(NamedTuple):
             ) from None
 
     def method(self, name: str) -> dict[str, Any] | None:
-        """The settings that a built-in method's own file has."""
+        """The settings that a built-in method's own file has, over those of any that it extends."""
         file = self.options("algo").get(name)
         settings = yaml.safe_load(file.read_bytes()) if file else {}
-        return settings.get("algo", settings) or None  # some files also set other sections
+        own = settings.get("algo", settings)  # some files also set other sections
+        for extended in settings.get("defaults", ()):
+            own = (self.method(extended) or {}) | own
+        return own or None
 
 
 @contextmanager

@@ -17,6 +17,8 @@ COMMANDS = {
     "train-supervised": "meta-train a few-shot regressor or classifier, then evaluate it",
     "eval-supervised": "evaluate such a run after each adaptation step",
     "predict": "adapt it to a few labelled pictures, and name new ones",
+    "extract-features": "save a pretrained backbone's features of an image set, for LEO",
+    "track": "follow a target through a video, or score a tracker on OTB",
     "diagnose": "conflict, attenuation and loss landscape of any run",
     "compare": "tables and figures over several runs",
     "study": "run and report a named set of RL runs, such as a paper's table",

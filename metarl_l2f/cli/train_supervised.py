@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+from metarl_l2f.cli import usage
 from metarl_l2f.cli.display import progress, show_results
 from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.cli.training import announced, train_command
@@ -25,9 +26,12 @@ def _train(config: Config) -> None:
             )
         with progress(training.progress.iteration, train.iterations) as show:
             training.run(lambda rows: show(rows[-1], _scores(rows)))
-        if config.eval.after_training:
+        if config.evaluates_after_training:
             results, figure = training.evaluate(), training.folder.path / "eval/scores.png"
             show_results(caption(results), terminal_table(results), figure)
+        if config.task.name == "videos":
+            run = f"run={training.folder.path}"
+            print(f"Track with it: {usage.command_line('track', run, 'video=PATH', 'box=x,y,w,h')}")
 
 
 def _scores(rows: list[Row]) -> str:

@@ -49,9 +49,12 @@ def side_by_side(title: str, panels: Sequence[Panel]) -> Iterator[Frame]:
         yield np.asarray(canvas)
 
 
-def write_video(path: Path, frames: Iterable[Frame], frames_per_second: float) -> None:
+def write_video(
+    path: Path, frames: Iterable[Frame], frames_per_second: float, block: int = BLOCK
+) -> None:
+    """The frames' sides are multiples of `block`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    timing: dict[str, Any] = {"fps": frames_per_second}
+    timing: dict[str, Any] = {"fps": frames_per_second, "macro_block_size": block}
     if path.suffix == ".gif":
         timing = {"duration": 1000 / frames_per_second, "loop": 0}
     # Absolute, since ffmpeg reads a leading dash as an option and a colon as a protocol.

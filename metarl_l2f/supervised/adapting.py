@@ -5,6 +5,7 @@ Training, evaluation, prediction, the diagnostics and the Python API all adapt t
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -12,20 +13,23 @@ from torch import Tensor
 
 from metarl_l2f.adaptation.attenuation import Parameters, gradient_means, gradient_sizes, normalised
 from metarl_l2f.adaptation.inner_loop import for_tasks, section, task_gradients
-from metarl_l2f.supervised.losses import nearest_neighbour, task_losses
-from metarl_l2f.supervised.method import Method, State
+from metarl_l2f.supervised.losses import class_means, nearest_neighbour, task_losses
 from metarl_l2f.supervised.networks.layers import TASK_CODE
+from metarl_l2f.supervised.state import State
+
+if TYPE_CHECKING:
+    from metarl_l2f.supervised.method import Method
 
 # A bias before batch norm has no gradient but rounding, below this share of the largest layer's.
 NEGLIGIBLE = 1e-5
 
 
 class Adaptation:
-    """`noise` feeds DropGrad, which is off without it."""
+    """Get one from `Method.adapt`. `noise` feeds DropGrad, which is off without it."""
 
     def __init__(
         self,
-        method: Method,
+        method: "Method",
         state: State,
         inputs: Tensor,
         targets: Tensor,
@@ -49,7 +53,7 @@ class Adaptation:
 
     def iterates(self, steps: int, initial: Parameters | None = None) -> Iterator[Parameters]:
         """The weights that the first step starts from, and those after each step."""
-        weights = self._inner.start(self._meta, self.embedding, initial or self.initial)
+        weights = self._start(initial or self.initial)
         yield weights
         for step in range(steps):
             if self._algo.baseline != "nearest_neighbour":
@@ -78,23 +82,33 @@ class Adaptation:
     def outputs(self, weights: Parameters, steps: int, queries: Tensor) -> Tensor:
         """[task, query, output] for weights that have taken this many steps.
 
-        With none taken, the support's labels are unread: θ is neither attenuated nor modulated.
+        With none taken, θ is neither attenuated nor modulated.
         """
         fixed = self._fixed_at(max(0, steps - 1))
         if steps == 0:
             fixed = {name: value for name, value in fixed.items() if name != TASK_CODE}
-            weights = self.initial if self._inner.reads_gradients else weights
+            weights = self._unattenuated if self._inner.reads_gradients else weights
         weights = fixed | weights
         if steps and self._algo.baseline == "nearest_neighbour":
             support, query = self._joint_features(weights, queries)
-            return nearest_neighbour(support, self._targets, query, self._method.shape.outputs)
+            return nearest_neighbour(support, self._targets, query, self.ways)
         if self._method.config.model.batch_norm == "inductive":
             return self._network.head(weights, self._joint_features(weights, queries)[1])
         return self._network.head(weights, self._network.features(weights, queries))
 
+    def penalties(self, iterates: list[Parameters]) -> list[Tensor]:
+        """[task] terms of the outer loss beside the queries'."""
+        return []
+
     def initial_features(self, queries: Tensor) -> Tensor:
         """[task, support + query, feature] under θ, for training a baseline."""
         return torch.cat(self._joint_features(self._fixed_at(0) | self.initial, queries), dim=1)
+
+    @cached_property
+    def ways(self) -> int:
+        if self._method.has_learned_head:
+            return self._method.shape.outputs
+        return int(self._targets.max()) + 1
 
     @property
     def gamma(self) -> Tensor | None:
@@ -117,24 +131,49 @@ class Adaptation:
             # Detached: the prototypical network learns from its own loss alone.
             return self.prototype_features(self._inputs).mean(1).detach()
         is_live = self._algo.differentiate_embedding and not self._inner.settings.first_order
-        gradients = task_gradients(self.initial, partial(self.support_loss, 0), is_live)
+        return self._gradient_embedding(is_live)
+
+    def prototype_features(self, inputs: Tensor) -> Tensor:
+        assert self._method.prototypical
+        weights = for_tasks(section(self._meta, "prototypes."), self._tasks)
+        return self._method.prototypical.features(weights, inputs)
+
+    def _start(self, initial: Parameters) -> Parameters:
+        return self._with_head(self._inner.start(self._meta, self.embedding, initial))
+
+    @cached_property
+    def _unattenuated(self) -> Parameters:
+        return self._with_head(self.initial)
+
+    def _with_head(self, weights: Parameters) -> Parameters:
+        """Zeros, or the head that makes the network a prototypical one, if none is learned."""
+        if self._method.has_learned_head:
+            return weights
+        # From θ's placeholder, since steps are differentiable only if all weights are in the graph.
+        weight = (0 * weights["head.weight"]).expand(-1, self.ways, -1)
+        bias = (0 * weights["head.bias"]).expand(-1, self.ways)
+        if self._algo.prototype_head:
+            features = self._network.features(self._fixed_at(0) | weights, self._inputs)
+            prototypes = class_means(features, self._targets, self.ways)
+            weight, bias = weight + 2 * prototypes, bias - prototypes.square().sum(2)
+        return weights | {"head.weight": weight, "head.bias": bias}
+
+    def _gradient_embedding(self, is_live: bool) -> Tensor:
+        gradients = task_gradients(self._unattenuated, partial(self.support_loss, 0), is_live)
         # The mean gradient of a softmax head is zero, so all that shows of it is rounding.
         is_softmax = [
             self._method.shape.is_classification and self._network.specs[name].role == "head"
             for name in gradients
         ]
-        if all(is_softmax):
+        # A head of zeros passes no gradient on to the other layers.
+        is_zero = self._method.config.model.zero_head and not self._algo.prototype_head
+        if all(is_softmax) or is_zero:
             return gradient_sizes(gradients)
         means = gradient_means(gradients)
         if self._method.config.model.batch_norm != "none":
             sizes = gradient_sizes(gradients)
             means = means * (sizes > NEGLIGIBLE * sizes.amax(1, keepdim=True))
         return means * means.new_tensor(is_softmax).logical_not() if any(is_softmax) else means
-
-    def prototype_features(self, inputs: Tensor) -> Tensor:
-        assert self._method.prototypical
-        weights = for_tasks(section(self._meta, "prototypes."), self._tasks)
-        return self._method.prototypical.features(weights, inputs)
 
     def _joint_features(self, weights: Parameters, queries: Tensor) -> tuple[Tensor, Tensor]:
         """Of the support and the queries in one batch, normalised as the model's settings say."""

@@ -6,18 +6,39 @@ from pydantic import Field, model_validator
 
 from metarl_l2f.adaptation.config import InnerLoopSettings
 from metarl_l2f.runs.config import HeldOutTasks, RunConfig
-from metarl_l2f.settings import Count, Natural, NonNegative, Positive, Seed, Settings
+from metarl_l2f.settings import Count, Fraction, Natural, NonNegative, Positive, Seed, Settings
 from metarl_l2f.streams import Split
-from metarl_l2f.supervised.networks.config import ModelSettings
-from metarl_l2f.supervised.tasks.config import Examples, SinusoidSettings, TaskSettings
+from metarl_l2f.supervised.networks.config import SYSTEMS, ModelSettings
+from metarl_l2f.supervised.tasks.config import (
+    Examples,
+    SinusoidSettings,
+    TaskSettings,
+    VideoSettings,
+)
 
 Steps = Annotated[Natural, Field(le=1000)]
+
+
+class LeoSettings(Settings):
+    latent_steps: Steps = 5
+    """With algo=leo, the inner steps that change the latents; the rest change the classifier."""
+    latent_rate: NonNegative = 1.0
+    """Where the latents' learned rates start. The classifier's start at algo.inner_rate."""
+    dropout: Annotated[Fraction, Field(lt=1)] = 0.3
+    """Share of the features dropped in training."""
+    kl: NonNegative = 1e-3
+    """Penalty on the latents' KL from a standard normal."""
+    drift: NonNegative = 1e-6
+    """Penalty on the distance from the first latents to the adapted ones."""
+    orthogonality: NonNegative = 1e-3
+    """Penalty on the cosines between the decoder's rows."""
 
 
 class AlgoSettings(InnerLoopSettings):
     method_keys = (
         *InnerLoopSettings.method_keys,
         *("embedding", "adapted", "modulation", "warp", "per_step_norm", "baseline"),
+        "prototype_head",
     )
 
     inner_steps: Annotated[Steps, Field(ge=1)] = 1
@@ -28,6 +49,8 @@ class AlgoSettings(InnerLoopSettings):
     """Let the outer gradient flow through L2F's gradient means."""
     adapted: Literal["all", "head"] = "all"
     """The layers that the inner loop changes; `head` is ANIL."""
+    prototype_head: bool = False
+    """Start the head from the support's class prototypes (Proto-MAML)."""
     modulation: bool = False
     """Scale and shift hidden activations by an encoding of the support set (MMAML)."""
     warp: bool = False
@@ -40,6 +63,7 @@ class AlgoSettings(InnerLoopSettings):
     """Iterations at the start that are first-order."""
     baseline: Literal["none", "fine_tune", "nearest_neighbour"] = "none"
     """Train one network on all tasks without adapting, and use it in this way at test."""
+    leo: LeoSettings = LeoSettings()
 
     @model_validator(mode="after")
     def _pieces_fit(self) -> Self:
@@ -63,8 +87,16 @@ class TrainSettings(Settings):
     """Adam's rate."""
     decay_iterations: Natural = 0
     """Iterations over which that rate falls to a hundredth, by a cosine; 0 keeps it constant."""
+    drop_every: Natural = 0
+    """Iterations between multiplications of that rate by train.drop_factor; 0 for none."""
+    drop_factor: Annotated[Fraction, Field(gt=0)] = 0.1
+    """What each of those drops leaves."""
+    weight_decay: NonNegative = 0.0
+    """L2 penalty on the network's matrices and filters."""
     clip_value: Positive | None = None
     """Limit on each entry of the outer gradient."""
+    clip_tensor_norm: Positive | None = None
+    """Limit on the length of each tensor's outer gradient."""
     clip_norm: Positive | None = None
     """Limit on the outer gradient's length."""
     validate_every: Natural = 500
@@ -79,7 +111,7 @@ class EvalSettings(Settings):
     steps: Steps = 5
     """Adaptation steps."""
     tasks: HeldOutTasks = 600
-    """Held-out tasks."""
+    """Held-out tasks; on Meta-Dataset, from each source."""
     queries: Examples | None = None
     """Scored examples of each class or function; by default as in training."""
     later_rate_factor: NonNegative = 1.0
@@ -110,6 +142,18 @@ class Config(RunConfig):
     def eval_queries(self) -> int:
         return self.eval.queries or self.task.query_count
 
+    @property
+    def has_episode_head(self) -> bool:
+        """Whether each episode makes its own head, so that none is meta-learned."""
+        return self.model.zero_head or self.algo.prototype_head
+
+    @property
+    def evaluates_after_training(self) -> bool:
+        """Unless sequences are held out, a tracker has nothing to be evaluated on."""
+        if isinstance(self.task, VideoSettings) and self.eval.split == "test":
+            return self.eval.after_training and bool(self.task.test)
+        return self.eval.after_training
+
     def kept_with(self, subject_name: str | None) -> dict[str, Any]:
         """All of its own task's. On another of the same family, the shape of its episodes."""
         task = self.task
@@ -124,11 +168,33 @@ class Config(RunConfig):
             raise ValueError(
                 "eval.checkpoint=ensemble needs a run trained with train.ensemble=2 or more."
             )
-        algo = self.algo
+        algo, backbone = self.algo, self.model.backbone
         needs_layers = algo.modulation or algo.warp or algo.embedding == "prototypes"
-        if self.model.backbone == "custom" and (needs_layers or algo.baseline != "none"):
+        needs_layers = needs_layers or algo.baseline != "none" or self.has_episode_head
+        if backbone == "custom" and needs_layers:
             raise ValueError(
                 f"algo={algo.name} works inside the network, so it needs a built-in backbone. "
                 "With your own model use maml, fomaml, l2f, mamlpp, meta_sgd or anil."
             )
+        if backbone in SYSTEMS and needs_layers:
+            raise ValueError(
+                f"model.backbone={backbone} has no warp, modulation, prototypes or baseline. "
+                "Choose another algo."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _network_fits_task(self) -> Self:
+        algo, backbone, task = self.algo, self.model.backbone, self.task.name
+        is_own_features = (backbone, task) == ("leo", "custom")
+        if SYSTEMS.get(backbone, task) != task and not is_own_features:
+            raise ValueError(
+                f"algo={algo.name}, with model.backbone={backbone}, needs task={SYSTEMS[backbone]}."
+            )
+        if task == "videos" and backbone not in SYSTEMS:
+            raise ValueError("task=videos needs a tracker, such as algo=metasdnet or metacrest.")
+        if task == "meta_dataset" and not self.has_episode_head:
+            raise ValueError("The ways of task=meta_dataset vary. Set model.zero_head=true.")
+        if backbone == "leo" and (algo.learned_rates == "none" or algo.adapted == "head"):
+            raise ValueError("model.backbone=leo learns its rates and adapts all. Use algo=leo.")
         return self

@@ -8,13 +8,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from metarl_l2f.streams import Split, generator
-from metarl_l2f.supervised.adapting import Adaptation
+from metarl_l2f.streams import Split
 from metarl_l2f.supervised.learner import Learner
 from metarl_l2f.supervised.losses import task_scores
 from metarl_l2f.supervised.memory import check_evaluation_fits
-from metarl_l2f.supervised.method import Method, State
+from metarl_l2f.supervised.method import Method
 from metarl_l2f.supervised.saved import Saved
+from metarl_l2f.supervised.state import State
 from metarl_l2f.supervised.tasks.episodes import Episodes
 
 # A GPU takes this many times a CPU thread's tasks at once.
@@ -27,6 +27,7 @@ class Stream(NamedTuple):
     seed: int
     split: Split
     tasks: int
+    """From each source."""
     queries: int
 
 
@@ -67,7 +68,7 @@ def mean_outputs(
     """[step, task, query, output] values or logits, averaged over an ensemble's members."""
 
     def outputs(state: State) -> Iterator[Tensor]:
-        adaptation = Adaptation(method, state, *episodes[:2])
+        adaptation = method.adapt(state, *episodes[:2])
         for taken, weights in enumerate(adaptation.iterates(steps[-1])):
             if taken in steps:
                 yield adaptation.outputs(weights, taken, episodes.query_inputs)
@@ -81,15 +82,15 @@ def blocks(learner: Learner, stream: Stream) -> Iterator[list[Episodes]]:
     tasks.check(stream.split, stream.queries)
     size = learner.chunk_size(sum(tasks.sizes(stream.queries)))
     size *= 1 if pool.device.type == "cpu" else GPU_CHUNKS
+    size = 1 if tasks.is_ragged else size
+    count = stream.tasks * max(1, len(tasks.sources(stream.split)))
 
     def chunk(first: int) -> Episodes:
-        numbers = range(first, min(first + size, stream.tasks))
-        # Training's places are shorter, so eval.split=train repeats none of its batches.
-        rngs = (generator(stream.seed, stream.split, 0, 0, number) for number in numbers)
-        drawn = [tasks.sample(stream.split, rng, 1, stream.queries) for rng in rngs]
+        numbers = range(first, min(first + size, count))
+        drawn = [tasks.held_out(stream.seed, stream.split, n, stream.queries) for n in numbers]
         return Episodes.join(drawn).to(pool.device)
 
-    firsts = range(0, stream.tasks, size)
+    firsts = range(0, count, size)
     at_once = pool.threads if pool.device.type == "cpu" else 1
     for start in range(0, len(firsts), at_once):
         yield [chunk(first) for first in firsts[start : start + at_once]]

@@ -9,20 +9,19 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.adaptation.adam import Adam
-from metarl_l2f.adaptation.attenuation import updated_mean_square
+from metarl_l2f.adaptation.attenuation import Parameters, updated_mean_square
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs.metrics import Row
 from metarl_l2f.streams import generator
-from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.learner import Learner
-from metarl_l2f.supervised.method import State
 from metarl_l2f.supervised.objective import outer_objective
 from metarl_l2f.supervised.optimiser import outer_step
+from metarl_l2f.supervised.state import State
 from metarl_l2f.supervised.tasks.episodes import Episodes
 
 
-def first_state(learner: Learner) -> State:
-    """Fresh weights, with the embedding's scale taken from a batch of its own."""
+def first_state(learner: Learner, pretrained: Parameters | None = None) -> State:
+    """Fresh or pretrained weights, with the embedding's scale taken from a batch of its own."""
     config, tasks = learner.config, learner.tasks
     needs_classes = config.algo.baseline != "none" and tasks.shape.is_classification
     if needs_classes and not tasks.training_classes():
@@ -31,11 +30,13 @@ def first_state(learner: Learner) -> State:
             "does not give. Use task=folder, or another algo."
         )
     state = learner.method.initial_state(learner.pool.device, tasks.training_classes())
+    if pretrained:
+        state = state.with_body(pretrained)
     if not _keeps_scale(learner):
         return state
 
     def embed(part: Episodes) -> Tensor:
-        return Adaptation(learner.method, state, *part[:2]).raw_embedding
+        return learner.method.adapt(state, *part[:2]).raw_embedding
 
     embedding = torch.cat(learner.pool.map(embed, _sample(learner, 0)))
     return State(state.meta, updated_mean_square(state.embedding_mean_square, embedding))
@@ -76,8 +77,14 @@ def _sample(learner: Learner, iteration: int) -> list[Episodes]:
     """An iteration's batch on the device, in the chunks that threads take."""
     config = learner.config
     rng = generator(config.seed, "train", iteration)
-    batch = learner.tasks.sample("train", rng, config.train.tasks, config.task.query_count)
-    batch = batch.to(learner.pool.device)
+
+    def draw(tasks: int) -> Episodes:
+        batch = learner.tasks.sample("train", rng, tasks, config.task.query_count)
+        return batch.to(learner.pool.device)
+
+    if learner.tasks.is_ragged:
+        return [draw(1) for _ in range(config.train.tasks)]
+    batch = draw(config.train.tasks)
     chunks = learner.pool.slices(batch.tasks, learner.chunk_size(batch.examples))
     return [batch.of_tasks(chunk) for chunk in chunks] if len(chunks) > 1 else [batch]
 
@@ -87,7 +94,7 @@ def _differentiate(
 ) -> tuple[Tensor, Tensor]:
     """A chunk's summed loss, score and gradient as one vector, and its raw embeddings."""
     config, (number, episodes) = learner.config, numbered
-    is_noisy = config.algo.dropgrad != "none"
+    is_noisy = config.algo.dropgrad != "none" or config.model.backbone == "leo"
     noise = generator(config.seed, "train", iteration, number) if is_noisy else None
     # Detached, so that each chunk's graph starts at leaves of its own.
     meta = {name: value.detach().requires_grad_() for name, value in state.meta.items()}

@@ -17,7 +17,7 @@ from metarl_l2f.supervised.learner import open_learner
 from metarl_l2f.supervised.memory import check_prediction_fits
 from metarl_l2f.supervised.predicting import Predictor, for_prediction
 from metarl_l2f.supervised.saved import Saved
-from metarl_l2f.supervised.tasks.config import ImageSettings
+from metarl_l2f.supervised.tasks.config import ImageSettings, PixelSettings
 from metarl_l2f.supervised.tasks.images import as_inputs
 
 QUERY_BATCH = 64
@@ -30,10 +30,12 @@ class Labelled(NamedTuple):
 
 
 def label_pictures(saved: Saved, config: Config, support: Path, images: Path) -> Iterator[Labelled]:
-    if not isinstance(config.task, ImageSettings):
+    if not isinstance(config.task, PixelSettings):
         raise UserError(f"This run was trained on task={config.task.name}. Give one of images.")
     classes, queries = _support_classes(support), _pictures(images, "images")
-    settings = config.task.model_copy(update={"ways": len(classes)})
+    settings = config.task
+    if isinstance(settings, ImageSettings):
+        settings = settings.model_copy(update={"ways": len(classes)})
     with open_learner(for_prediction(config.model_copy(update={"task": settings}))) as learner:
         # Smaller classes repeat their pictures, so that each weighs the same, as in training.
         shots = max(map(len, classes.values()))
@@ -77,6 +79,6 @@ def _pictures(path: Path, key: str) -> list[Path]:
     return pictures
 
 
-def _inputs(pictures: Sequence[Path], settings: ImageSettings) -> Tensor:
+def _inputs(pictures: Sequence[Path], settings: PixelSettings) -> Tensor:
     pixels = np.stack([decode(one, settings.image_size, settings.channels) for one in pictures])
     return torch.from_numpy(as_inputs(pixels[None], settings))

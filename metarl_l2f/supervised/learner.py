@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+import torch
 from torch import nn
 
 from metarl_l2f.errors import UserError
@@ -11,11 +12,20 @@ from metarl_l2f.machine import choose_device, one_torch_thread, reuse_freed_memo
 from metarl_l2f.pool import TaskPool
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.method import Method
-from metarl_l2f.supervised.tasks.config import ImageSettings, SinusoidSettings
+from metarl_l2f.supervised.tasks.config import (
+    EmbeddingSettings,
+    ImageSettings,
+    MetaDatasetSettings,
+    SinusoidSettings,
+    VideoSettings,
+)
 from metarl_l2f.supervised.tasks.custom import SampledTasks, Sampler
+from metarl_l2f.supervised.tasks.embeddings import EmbeddingTasks
 from metarl_l2f.supervised.tasks.episodes import Tasks
 from metarl_l2f.supervised.tasks.images import ImageTasks
+from metarl_l2f.supervised.tasks.meta_dataset import MetaDatasetTasks
 from metarl_l2f.supervised.tasks.sinusoid import Sinusoids
+from metarl_l2f.supervised.videos.tasks import BoxTasks, ResponseTasks
 
 # A CPU thread takes as many tasks as have about this many weights and activations.
 CHUNK_VALUES = 1_300_000
@@ -48,15 +58,23 @@ def open_learner(config: Config, custom: Custom = BUILT_IN) -> Iterator[Learner]
     device = choose_device(config.device)
     reuse_freed_memory()
     with one_torch_thread(), closing(TaskPool(device, usable_threads(config.workers))) as pool:
-        tasks = _choose_tasks(config, custom.sampler)
+        tasks = _choose_tasks(config, custom.sampler, device)
         yield Learner(config, tasks, Method(config, tasks.shape, custom.model), pool)
 
 
-def _choose_tasks(config: Config, sampler: Sampler | None) -> Tasks:
-    if isinstance(config.task, SinusoidSettings):
-        return Sinusoids(config.task)
-    if isinstance(config.task, ImageSettings):
-        return ImageTasks(config.task)
+def _choose_tasks(config: Config, sampler: Sampler | None, device: torch.device) -> Tasks:
+    match config.task:
+        case SinusoidSettings():
+            return Sinusoids(config.task)
+        case ImageSettings():
+            return ImageTasks(config.task)
+        case EmbeddingSettings():
+            return EmbeddingTasks(config.task)
+        case MetaDatasetSettings():
+            return MetaDatasetTasks(config.task)
+        case VideoSettings():
+            kind = ResponseTasks if config.model.backbone == "crest" else BoxTasks
+            return kind(config.task, device)
     if sampler is None:
         raise UserError(
             "task=custom is a sampler given in Python. Pass it as sampler= to "

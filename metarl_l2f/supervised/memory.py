@@ -11,23 +11,31 @@ FLOAT_BYTES = 4
 INPUT_COPIES = 3
 STEP_COPIES, PASS_COPIES = 7, 3
 WEIGHT_COPIES, META_COPIES = 3, 12
+# What LEO's relation network keeps for each pair of support examples.
+PAIR_VALUES = 1500
 
 
 def check_training_fits(learner: Learner) -> None:
     config = learner.config
     sizes = learner.tasks.sizes(config.task.query_count)
-    keys = "train.tasks, task.shots, task.queries, algo.inner_steps or the model's size"
+    keys = (
+        f"train.tasks, {_support_key(learner)}, task.queries, algo.inner_steps or the model's size"
+    )
     _check_fits(learner, config.train.tasks, *sizes, config.algo.inner_steps, keys)
 
 
 def check_evaluation_fits(learner: Learner) -> None:
     """Evaluation takes its tasks in blocks and keeps no graph, so one step of one has to fit."""
     sizes = learner.tasks.sizes(learner.config.eval_queries)
-    _check_fits(learner, 1, *sizes, 1, "task.shots or eval.queries")
+    _check_fits(learner, 1, *sizes, 1, f"{_support_key(learner)} or eval.queries")
 
 
 def check_prediction_fits(learner: Learner, support: int, query: int) -> None:
     _check_fits(learner, 1, support, query, 1, "the number of pictures in the largest class")
+
+
+def _support_key(learner: Learner) -> str:
+    return "task.max_support" if learner.tasks.is_ragged else "task.shots"
 
 
 def _check_fits(
@@ -39,7 +47,10 @@ def _check_fits(
     query_passes = steps if algo.multi_step_iterations or algo.warp else 1
     passes = support * steps * STEP_COPIES + query * query_passes * PASS_COPIES
     one_task = passes * method.network.activations + method.weight_count * steps * WEIGHT_COPIES
+    if learner.config.model.backbone == "leo":
+        one_task += support**2 * PAIR_VALUES
     chunk = learner.chunk_size(support + query) if pool.device.type == "cpu" else tasks
+    chunk = 1 if learner.tasks.is_ragged else chunk
     at_once = min(tasks, chunk * pool.threads)
     gradients = math.ceil(tasks / chunk) + META_COPIES
     update = at_once * one_task * (2 if algo.warp else 1) + gradients * method.weight_count

@@ -1,61 +1,36 @@
-"""A method on a network: which meta-parameters it has, and their form in a checkpoint.
+"""A method on a network: which meta-parameters it has, and how it adapts.
 
 Beside the inner loop's own sections there are these, which are meta-learned and never adapted:
 
-    fixed.       batch norm, MMAML's modulation layers and ANIL's body
+    fixed.       batch norm, MMAML's modulation layers, ANIL's body and LEO's networks
     per_step.    MAML++'s batch norm, as [step, ...]
     warp.        warp layers
     encoder.     MMAML's encoder
     prototypes.  the prototypical network behind `algo.embedding=prototypes`
     classifier.  a baseline's head over all training classes, which only training uses
+
+Where each episode makes its own head or latents, θ has one unused row in their place, so that
+rates and γ are laid out as for any other layer.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from metarl_l2f.adaptation.attenuation import Parameters
 from metarl_l2f.adaptation.inner_loop import InnerLoop, prefixed, section
 from metarl_l2f.errors import UserError
-from metarl_l2f.runs.saved import check_shapes
+from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.config import Config
+from metarl_l2f.supervised.leo import LeoAdaptation
 from metarl_l2f.supervised.networks.backbones import Backbone, Network
+from metarl_l2f.supervised.networks.crest import Crest
 from metarl_l2f.supervised.networks.custom import CustomNetwork
 from metarl_l2f.supervised.networks.encoders import choose_encoder
 from metarl_l2f.supervised.networks.layers import Role
+from metarl_l2f.supervised.networks.leo import Leo
+from metarl_l2f.supervised.state import State
 from metarl_l2f.supervised.tasks.episodes import Shape
-
-TRAINING_ONLY = ("classifier.", "adam.")
-
-
-@dataclass(frozen=True)
-class State:
-    meta: Parameters
-    embedding_mean_square: Tensor
-    """[feature] running scale of L2F's embedding, fixed outside training."""
-
-    def tensors(self) -> dict[str, Tensor]:
-        return self.meta | {"embedding_mean_square": self.embedding_mean_square}
-
-    def restored(self, saved: dict[str, Tensor]) -> Self:
-        """The saved values, on this state's device and in its order of layers."""
-        expected = self.tensors()
-        wanted = {
-            name: value
-            for name, value in saved.items()
-            if name in expected or not name.startswith(TRAINING_ONLY)
-        }
-        for name in wanted.keys() & expected.keys():
-            if name.endswith((".head.weight", ".head.bias")):
-                # Episodes number their classes at random, so no row belongs to any class, and a
-                # head for another number of ways can leave rows out or repeat them.
-                wanted[name] = wanted[name][torch.arange(len(expected[name])) % len(wanted[name])]
-        check_shapes(wanted, expected, "task and model")
-        device = self.embedding_mean_square.device
-        meta = {name: wanted[name].to(device) for name in self.meta}
-        return type(self)(meta, saved["embedding_mean_square"].to(device))
 
 
 class Method:
@@ -65,6 +40,12 @@ class Method:
         self.config, self.shape, algo = config, shape, config.algo
         self.inner = InnerLoop(algo)
         self.first_order_inner = InnerLoop(algo.model_copy(update={"first_order": True}))
+        self.has_learned_head = not (config.has_episode_head or config.model.backbone == "leo")
+        if not (self.has_learned_head or shape.is_classification):
+            raise UserError(
+                f"algo={algo.name} makes a head from the support's classes, as does "
+                "model.zero_head. For regression use algo=l2f without it."
+            )
         self.encoder = choose_encoder(shape) if algo.modulation else None
         self.network = self._choose_network(module)
         self.prototypical = None
@@ -73,6 +54,17 @@ class Method:
                 raise UserError("Prototypes are of classes. For regression use algo=l2f.")
             self.prototypical = Backbone(config.model, shape)
         self.weight_count = sum(torch.Size(s.shape).numel() for s in self.network.specs.values())
+
+    def adapt(
+        self,
+        state: State,
+        inputs: Tensor,
+        targets: Tensor,
+        first_order: bool = False,
+        noise: np.random.Generator | None = None,
+    ) -> Adaptation:
+        kind = LeoAdaptation if isinstance(self.network, Leo) else Adaptation
+        return kind(self, state, inputs, targets, first_order, noise)
 
     def initial_state(self, device: torch.device, training_classes: int = 0) -> State:
         with torch.random.fork_rng(devices=[]):
@@ -95,7 +87,10 @@ class Method:
             body = {n: s.fresh() for n, s in self.prototypical.specs.items() if s.role != "head"}
             own |= prefixed("prototypes.", body)
         embedding_size = self.prototypical.feature_size if self.prototypical else None
-        return self.inner.meta_parameters(section(own, "initial."), embedding_size) | own
+        meta = self.inner.meta_parameters(section(own, "initial."), embedding_size) | own
+        if isinstance(self.network, Leo):
+            meta["rates.latent"].fill_(algo.leo.latent_rate)
+        return meta
 
     def _classifier(self, meta: Parameters, classes: int) -> Parameters:
         """The few-shot head is not trained, so it starts fine-tuning from zero."""
@@ -117,9 +112,14 @@ class Method:
 
     def _choose_network(self, module: nn.Module | None) -> Network:
         model = self.config.model
+        if model.backbone == "leo":
+            return Leo(self.shape)
+        if model.backbone == "crest":
+            return Crest(model, self.shape)
         if model.backbone != "custom":
+            shape = self.shape if self.has_learned_head else self.shape._replace(outputs=1)
             code_size = self.encoder.code_size if self.encoder else 0
-            return Backbone(model, self.shape, self.config.algo.warp, code_size)
+            return Backbone(model, shape, self.config.algo.warp, code_size)
         if module is None:
             raise UserError(
                 "model.backbone=custom is a model given in Python. Pass it as model= to "

@@ -11,7 +11,8 @@ from torch import Tensor
 from metarl_l2f.adaptation.steps import step_shares
 from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.losses import prototype_logits, task_losses, task_scores
-from metarl_l2f.supervised.method import Method, State
+from metarl_l2f.supervised.method import Method
+from metarl_l2f.supervised.state import State
 from metarl_l2f.supervised.tasks.episodes import Episodes
 
 
@@ -33,13 +34,13 @@ def outer_objective(
     algo = method.config.algo
     support, (queries, targets) = episodes[:2], episodes[2:4]
     first_order = iteration <= algo.first_order_iterations
-    adapt = partial(Adaptation, method, first_order=first_order, noise=noise)
+    adapt = partial(method.adapt, first_order=first_order, noise=noise)
     if algo.baseline != "none":
         return _joint_objective(adapt(state, *support), state, episodes)
 
     adaptation = adapt(_learning(state, warp=False) if algo.warp else state, *support)
     iterates = list(adaptation.iterates(algo.inner_steps))
-    terms = []
+    terms = adaptation.penalties(iterates)
     shares = step_shares(algo.inner_steps, algo.multi_step_iterations, iteration)
     for steps, share in shares.items():
         outputs = adaptation.outputs(iterates[steps], steps, queries)
@@ -57,11 +58,11 @@ def outer_objective(
     if method.prototypical:
         features = adaptation.prototype_features(torch.cat([episodes.support_inputs, queries], 1))
         known, unknown = features.tensor_split([episodes.support_inputs.shape[1]], dim=1)
-        logits = prototype_logits(known, episodes.support_targets, unknown, method.shape.outputs)
+        logits = prototype_logits(known, episodes.support_targets, unknown, adaptation.ways)
         terms.append(task_losses(logits, targets))
 
     # Detached, since the scores and the embedding's scale are only recorded.
-    is_loss = targets.is_floating_point()
+    is_loss = method.shape.metric == "mse"
     scores = losses.detach() if is_loss else task_scores(outputs.detach(), targets)
     return Outcome(sum(terms[1:], terms[0]), scores, adaptation.raw_embedding.detach())
 

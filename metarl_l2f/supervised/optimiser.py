@@ -1,7 +1,8 @@
-"""The outer update: an Adam step, with clipping and a cosine rate."""
+"""The outer update: an Adam step, with weight decay, clipping and a falling rate."""
 
 import math
 
+import torch
 from torch import Tensor
 
 from metarl_l2f.adaptation.adam import Adam, as_vector, copied_from
@@ -15,22 +16,40 @@ def outer_step(
     adam: Adam, meta: Parameters, gradient: Tensor, iteration: int, settings: TrainSettings
 ) -> tuple[Parameters, Adam]:
     rate = outer_rate(settings, iteration)
-    vector, adam = adam.step(as_vector(meta), _clipped(gradient, settings), iteration, rate)
+    gradient = _clipped(_decayed(gradient, meta, settings.weight_decay), meta, settings)
+    vector, adam = adam.step(as_vector(meta), gradient, iteration, rate)
     return copied_from(vector, meta), adam
 
 
 def outer_rate(settings: TrainSettings, iteration: int) -> float:
     """It does not depend on train.iterations, so that a run can be extended."""
+    drops = (iteration - 1) // settings.drop_every if settings.drop_every else 0
+    rate = settings.rate * settings.drop_factor**drops
     if not settings.decay_iterations:
-        return settings.rate
+        return rate
     progress = min(1, (iteration - 1) / settings.decay_iterations)
     cosine = (1 + math.cos(math.pi * progress)) / 2
-    return settings.rate * (FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * cosine)
+    return rate * (FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * cosine)
 
 
-def _clipped(gradient: Tensor, settings: TrainSettings) -> Tensor:
+def _decayed(gradient: Tensor, meta: Parameters, decay: float) -> Tensor:
+    if not decay:
+        return gradient
+    penalised = {
+        name: value * (name.startswith(("initial.", "fixed.")) and value.ndim > 1)
+        for name, value in meta.items()
+    }
+    return gradient.add(as_vector(penalised), alpha=decay)
+
+
+def _clipped(gradient: Tensor, meta: Parameters, settings: TrainSettings) -> Tensor:
     if settings.clip_value:
         gradient = gradient.clamp(-settings.clip_value, settings.clip_value)
-    if settings.clip_norm:
-        gradient = gradient * (settings.clip_norm / gradient.norm()).clamp_(max=1)
-    return gradient
+    if settings.clip_tensor_norm:
+        pieces = gradient.split([value.numel() for value in meta.values()])
+        gradient = torch.cat([_no_longer(piece, settings.clip_tensor_norm) for piece in pieces])
+    return _no_longer(gradient, settings.clip_norm) if settings.clip_norm else gradient
+
+
+def _no_longer(vector: Tensor, length: float) -> Tensor:
+    return vector * (length / vector.norm()).clamp_(max=1)

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.learner import Learner
-from metarl_l2f.supervised.method import State
+from metarl_l2f.supervised.state import State
 
 
 class Predictor:
@@ -22,7 +21,7 @@ class Predictor:
         support = inputs.to(self._device), targets.to(self._device)
         self._adapted = []
         for state in states:
-            adaptation = Adaptation(learner.method, state, *support)
+            adaptation = learner.method.adapt(state, *support)
             self._adapted.append((adaptation, deque(adaptation.iterates(self._steps), 1).pop()))
 
     def __call__(self, queries: Tensor) -> Tensor:

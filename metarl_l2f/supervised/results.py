@@ -1,11 +1,13 @@
 """An evaluation as users read it: scores.json, scores.csv, scores.png, fits.png and a table."""
 
+import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metarl_l2f.reporting.intervals import Estimate, estimate
 from metarl_l2f.reporting.plots import Curve, Fit, fits_figure, save_figure, steps_figure
@@ -21,8 +23,9 @@ from metarl_l2f.supervised.evaluation import (
     states_to_evaluate,
 )
 from metarl_l2f.supervised.learner import Learner
-from metarl_l2f.supervised.method import State
 from metarl_l2f.supervised.saved import Saved
+from metarl_l2f.supervised.state import State
+from metarl_l2f.supervised.tasks.episodes import Shape
 
 Results = dict[str, Any]
 
@@ -38,7 +41,16 @@ def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> R
     scores = score(learner, states, evaluation_stream(learner), range(config.eval.steps + 1))
     # Past a step at which some task diverges, there is no mean to report.
     finite = int(np.isfinite(scores).all(0).cumprod().sum())
-    limits = (0, 1 if shape.is_classification else np.inf)
+    sources = learner.tasks.sources(config.eval.split)
+
+    def mean(values: NDArray[np.float64]) -> dict[str, Any]:
+        return estimate(values).within(0, 1 if shape.metric == "accuracy" else np.inf).plain()
+
+    def by_source(step: int) -> dict[str, Any]:
+        means = {name: mean(scores[i :: len(sources), step]) for i, name in enumerate(sources)}
+        return {"sources": means} if means else {}
+
+    origins = itertools.cycle([{"source": name} for name in sources] or [{}])
     return {
         "algo": config.algo.name,
         "task": config.task.label,
@@ -53,10 +65,9 @@ def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> R
         "inner_rate": config.algo.inner_rate,
         "diverged_at": finite if finite <= config.eval.steps else None,
         "steps": [
-            {"step": step, **estimate(scores[:, step]).within(*limits).plain()}
-            for step in range(finite)
+            {"step": step, **mean(scores[:, step]), **by_source(step)} for step in range(finite)
         ],
-        "tasks": [{"scores": row} for row in scores[:, :finite].tolist()],
+        "tasks": [next(origins) | {"scores": row} for row in scores[:, :finite].tolist()],
     }
 
 
@@ -78,7 +89,7 @@ def write_evaluation(learner: Learner, saved: Saved, folder: Path) -> Results:
     values = [Estimate.read(step) for step in results["steps"]]
     panel = {caption(results): [Curve(results["algo"], range(len(values)), values)]}
     save_figure(steps_figure(panel, METRIC_WORDS[results["metric"]]), folder / "scores.png")
-    if learner.tasks.shape == ((1,), 1, False) and values:
+    if learner.tasks.shape == Shape((1,), 1, is_classification=False) and values:
         fits = _fits(learner, states, len(values) - 1)
         save_figure(fits_figure(caption(results), fits), folder / "fits.png")
     return results
@@ -117,6 +128,7 @@ def terminal_table(results: Results) -> Table:
     return Table(
         [
             {"algo": results["algo"], "step": step["step"], column: Estimate.read(step)}
+            | {f"on {name}": value for name, value in _sources(step).items()}
             for step in results["steps"]
         ]
     )
@@ -125,9 +137,16 @@ def terminal_table(results: Results) -> Table:
 def _flat_table(results: Results) -> Table:
     shared = {key: results[key] for key in ("metric", "algo", "task", "batch_norm", "ensemble")}
     shared["checkpoint"] = results["checkpoint"]["name"]
-    return Table(
-        [{"step": one["step"]} | Estimate.read(one).columns() | shared for one in results["steps"]]
-    )
+    rows = []
+    for step in results["steps"]:
+        rows.append({"step": step["step"]} | Estimate.read(step).columns() | shared)
+        for name, value in _sources(step).items():
+            rows[-1] |= value.columns(f"{name}_")
+    return Table(rows)
+
+
+def _sources(step: dict[str, Any]) -> dict[str, Estimate]:
+    return {name: Estimate.read(value) for name, value in step.get("sources", {}).items()}
 
 
 def _fits(learner: Learner, states: Sequence[State], last: int) -> list[Fit]:

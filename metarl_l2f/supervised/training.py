@@ -4,26 +4,26 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from metarl_l2f.adaptation.adam import Adam
-from metarl_l2f.adaptation.attenuation import gamma_statistics
+from metarl_l2f.adaptation.attenuation import Parameters, gamma_statistics
 from metarl_l2f.adaptation.inner_loop import prefixed, section
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import Row, open_metrics
 from metarl_l2f.runs.resuming import check_request, claimed_folder, starting_point
 from metarl_l2f.runs.saved import Progress, save
-from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.evaluation import blocks, score, validation_stream
 from metarl_l2f.supervised.iteration import first_state, meta_iteration
 from metarl_l2f.supervised.learner import BUILT_IN, Custom, Learner, open_learner
 from metarl_l2f.supervised.memory import check_evaluation_fits, check_training_fits
-from metarl_l2f.supervised.method import State
 from metarl_l2f.supervised.results import Results, write_evaluation
 from metarl_l2f.supervised.saved import Member, Saved, ensemble_tensors, with_candidate
+from metarl_l2f.supervised.state import State
 
 # An iteration can be far quicker than a save, so saves are at least this many seconds apart,
 # and at least this many times their own duration.
@@ -84,7 +84,7 @@ class Training:
                 gamma
                 for block in blocks(learner, few)
                 for chunk in block
-                if (gamma := Adaptation(learner.method, state, *chunk[:2]).gamma) is not None
+                if (gamma := learner.method.adapt(state, *chunk[:2]).gamma) is not None
             ]
             row |= gamma_statistics(torch.cat(gammas), inner.layers(state.meta))
         return row | {"validation_s": time.perf_counter() - start}
@@ -94,7 +94,7 @@ class Training:
         after = self.progress.model_copy(update={"iteration": row["iteration"]})
         shape = self._learner.tasks.shape
         if (validated := row.get(f"{shape.metric}_validation")) is not None:
-            sign = 1 if shape.is_classification else -1
+            sign = 1 if shape.metric == "accuracy" else -1
             if after.best_validation is None or sign * validated > sign * after.best_validation:
                 after = after.model_copy(update={"best_validation": validated})
                 self._save("best_validation", after, self._state.tensors())
@@ -124,12 +124,20 @@ def open_training(config: Config, custom: Custom = BUILT_IN) -> Iterator[Trainin
     check_request(Saved, config)
     with open_learner(config, custom) as learner:
         check_training_fits(learner)
-        if config.eval.after_training:
+        if config.evaluates_after_training:
             check_evaluation_fits(learner)
             learner.tasks.check(config.eval.split, config.eval_queries)
         learner.tasks.check("train", config.task.query_count)
         if 0 < config.train.validate_every <= config.train.iterations:
             learner.tasks.check("validation", config.task.query_count)
-        state = first_state(learner)
+        state = first_state(learner, _pretrained(config))
         with claimed_folder(config) as folder:
             yield Training(learner, folder, state)
+
+
+def _pretrained(config: Config) -> Parameters | None:
+    """A resumed run has its own weights, and works when those that it started from are gone."""
+    is_resumed = config.out and RunFolder(Path(config.out).expanduser()).is_taken
+    if is_resumed or not config.model.start_from:
+        return None
+    return Saved.load(config.model.start_from).members()[0].tensors

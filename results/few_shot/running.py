@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,13 +10,16 @@ from typing import Any, NamedTuple
 from loky import ProcessPoolExecutor
 
 import metarl_l2f
+from metarl_l2f.cli.main import main as command
 from metarl_l2f.machine import allowed_cpus
 from metarl_l2f.reporting.intervals import Estimate
 from metarl_l2f.runs.files import slug
+from metarl_l2f.supervised.data.embeddings import FILE_NAME
 
 HERE = Path(__file__).parent
 RUNS = Path("runs/few_shot")
 TABLE_9 = ("maml", "mmaml", "mamlpp", "warp", "l2f", "warp_l2f")
+TWO_SOURCES = {"task": "meta_dataset", "task.sources": ["cifar100", "omniglot"]}
 
 Choices = dict[str, Any]
 
@@ -39,10 +43,18 @@ class Runner(NamedTuple):
     def __call__(self, study: str, runs: Sequence[Choices], shared: Choices) -> list[Finished]:
         """A run's folder is named after what sets it apart from the `shared` settings."""
         has_images = not shared["task"].startswith("sinusoid")
-        shared = shared | ({"task.root": self.data} if has_images else {})
+        shared = ({"task.root": self.data} if has_images else {}) | shared
         complete = [shared | run | {"out": RUNS / study / slug(label(run))} for run in runs]
         with ProcessPoolExecutor(self.jobs) as pool:
             return list(pool.map(_finish, complete))
+
+    def cifar_features(self) -> Choices:
+        """The task of ResNet-18's features of CIFAR-FS, which are extracted once."""
+        folder = RUNS / "features"
+        words = ["task=cifar_fs", f"task.root={self.data}", "size=128", f"out={folder}"]
+        if not (folder / FILE_NAME).exists() and command(["extract-features", *words]):
+            sys.exit(1)
+        return {"task": "embeddings", "task.root": str(folder)}
 
 
 def budget(iterations: int) -> Choices:

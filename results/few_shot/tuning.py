@@ -1,13 +1,13 @@
 """Choose the few-shot defaults on validation tasks, with the same candidates for every method.
 
-    python results/few_shot/tuning.py sinusoid omniglot omniglot_maml --data DIR
+    python results/few_shot/tuning.py sinusoid omniglot omniglot_maml leo meta_dataset --data DIR
 
 Each candidate is a change to its study's base. The tables go to NAME_tuning.md beside this file.
 """
 
 from collections.abc import Sequence
 
-from running import TABLE_9, Choices, Runner, budget, label, main
+from running import TABLE_9, TWO_SOURCES, Choices, Runner, budget, label, main
 
 from metarl_l2f.reporting.tables import Table
 
@@ -71,9 +71,26 @@ def omniglot_maml(run: Runner) -> str:
     return grid(run, base | {"eval.tasks": 400}, candidates, ["maml"], [1, 3])
 
 
-if __name__ == "__main__":
-    main(
-        __doc__,
-        {study.__name__: study for study in (sinusoid, omniglot, omniglot_maml)},
-        "_tuning",
+def leo(run: Runner) -> str:
+    base = run.cifar_features() | {"train.rate": 0.001, "eval.tasks": 600, **budget(400)}
+    candidates: list[Choices] = [
+        {},
+        {"train.rate": 0.003},
+        {"algo.inner_rate": 1.0},
+        {"algo.leo.dropout": 0.1},
+    ]
+    return grid(run, base, candidates, ("leo", "leo_l2f"), [10])
+
+
+def meta_dataset(run: Runner) -> str:
+    base = TWO_SOURCES | {"eval.tasks": 20, **budget(80)}
+    rates = {"fomaml": (0.1, 0.02), "proto_maml": (0.02, 0.002)}
+    return "\n".join(
+        grid(run, base, [{"algo.inner_rate": rate} for rate in own], (algo, f"{algo}_l2f"), [5])
+        for algo, own in rates.items()
     )
+
+
+if __name__ == "__main__":
+    studies = (sinusoid, omniglot, omniglot_maml, leo, meta_dataset)
+    main(__doc__, {study.__name__: study for study in studies}, "_tuning")

@@ -1,13 +1,18 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
 
+import metarl_l2f
 from metarl_l2f.cli.configure import training_config
 from metarl_l2f.cli.kinds import SUPERVISED
-from metarl_l2f.supervised.method import Method, State
+from metarl_l2f.supervised.method import Method
+from metarl_l2f.supervised.objective import outer_objective
+from metarl_l2f.supervised.saved import Saved
+from metarl_l2f.supervised.state import State
 from metarl_l2f.supervised.tasks.episodes import Episodes, Shape
 
 SMALL = {
@@ -90,3 +95,28 @@ class Toy:
         else:
             y, query_y = normal(tasks, 6, 1), normal(tasks, 9, 1)
         self.episodes = Episodes(x, y, query_x, query_y, torch.tensor([[4, 0, 6]] * tasks))
+
+
+def total_loss(toy, meta, iteration=1, noise=None):
+    state = replace(toy.state, meta=meta)
+    return outer_objective(toy.method, state, toy.episodes, iteration, noise).losses.sum()
+
+
+def meta_gradient(toy, **options):
+    meta = {name: value.clone().requires_grad_() for name, value in toy.state.meta.items()}
+    return gradient_of(total_loss(toy, meta, **options), meta)
+
+
+def gradient_of(loss, meta):
+    found = torch.autograd.grad(loss, [*meta.values()], materialize_grads=True)
+    return dict(zip(meta, found, strict=True))
+
+
+def assert_resumes_exactly(choices):
+    whole = metarl_l2f.train_supervised(choices | {"out": "whole", "workers": 2})
+    shorter = {"out": "parts", "train.iterations": 2, "eval.after_training": False}
+    metarl_l2f.train_supervised(choices | shorter | {"workers": 1})
+    again = {"resume": True, "train.iterations": choices["train.iterations"]}
+    parts = metarl_l2f.train_supervised(shorter | again)
+    tensors = [Saved.load(run.path, "last").tensors for run in (whole, parts)]
+    torch.testing.assert_close(*tensors, rtol=0, atol=0)

@@ -1,12 +1,10 @@
 """Each method's meta-gradient, against a plain loop, finite differences and hand arithmetic."""
 
-from dataclasses import replace
-
 import numpy as np
 import plain
 import pytest
 import torch
-from few_shot_helpers import CLASSIFICATION, REGRESSION, Toy, configure
+from few_shot_helpers import CLASSIFICATION, REGRESSION, Toy, configure, meta_gradient, total_loss
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
@@ -19,7 +17,6 @@ from metarl_l2f.adaptation.steps import step_shares
 from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.config import TrainSettings
 from metarl_l2f.supervised.losses import nearest_neighbour, prototype_logits
-from metarl_l2f.supervised.objective import outer_objective
 from metarl_l2f.supervised.optimiser import outer_rate, outer_step
 
 ALGOS = """maml fomaml l2f l2f_paper mamlpp meta_sgd anil warp warp_l2f l2f_scale l2f_affine
@@ -32,19 +29,6 @@ COMPOSED = [
     {"algo": "maml", "algo.inner_clip": 0.05},
 ]
 both_kinds = pytest.mark.parametrize("shape", [REGRESSION, CLASSIFICATION], ids=["mse", "softmax"])
-
-
-def total_loss(toy, meta, iteration=1, noise=None):
-    state = replace(toy.state, meta=meta)
-    return outer_objective(toy.method, state, toy.episodes, iteration, noise).losses.sum()
-
-
-def meta_gradient(toy, **options):
-    meta = {name: value.clone().requires_grad_() for name, value in toy.state.meta.items()}
-    found = torch.autograd.grad(
-        total_loss(toy, meta, **options), [*meta.values()], materialize_grads=True
-    )
-    return dict(zip(meta, found, strict=True))
 
 
 @both_kinds

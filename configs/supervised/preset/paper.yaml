@@ -1,5 +1,5 @@
 # @package _global_
-# The paper's settings for the task: MAML's for sinusoids and Omniglot, and L2F's for other images.
+# The paper's settings for the task: MAML's for sinusoids and Omniglot, and otherwise those in L2F's.
 train:
   rate: 0.001
   decay_iterations: 0

@@ -22,18 +22,12 @@ from metarl_l2f.errors import UserError
 from metarl_l2f.machine import allowed_cpus
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.streams import SPLITS, Split
-from metarl_l2f.supervised.data.classes import ImageClass
+from metarl_l2f.supervised.data.classes import ImageClass, Rows
 from metarl_l2f.supervised.data.decoding import decode
 from metarl_l2f.supervised.tasks.config import ImageSettings
 
 # Raise it when the same files would give other pixels or classes.
 READER_VERSION = 1
-
-
-class Rows(NamedTuple):
-    name: str
-    first: int
-    images: int
 
 
 class ImageSet(NamedTuple):
@@ -43,12 +37,27 @@ class ImageSet(NamedTuple):
     digest: str
     """Of the pixels and their classes."""
 
+    def provenance(self, published_images: int | None) -> dict[str, Any]:
+        return {
+            "classes": {split: len(found) for split, found in self.classes.items()},
+            "images": len(self.pixels),
+            "published_images": published_images,
+            "sha256": self.digest,
+        }
+
 
 def cached(
-    settings: ImageSettings, sources: Sequence[Path], read: Callable[[Path], Iterable[ImageClass]]
+    settings: ImageSettings,
+    sources: Sequence[Path],
+    read: Callable[[Path], Iterable[ImageClass]],
+    **choices: object,
 ) -> ImageSet:
-    """The set, decoded anew if a source has changed. `read` gets a folder for temporary files."""
+    """The set, decoded anew if a source has changed.
+
+    `read` gets a folder for temporary files. `choices` are whatever else decides what it reads.
+    """
     recipe = settings.model_dump(include={"name", "root", "splits", "image_size", "channels"})
+    recipe |= choices
     parent = Path(settings.cache or platformdirs.user_cache_path("metarl-l2f") / "images")
     folder = parent / f"{settings.name}-{_hash(recipe)[:16]}"
     fingerprint = _hash([READER_VERSION, *map(_signature, sources)])

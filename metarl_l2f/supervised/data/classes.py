@@ -19,6 +19,14 @@ class ImageClass(NamedTuple):
     split: Split | None = None
 
 
+class Rows(NamedTuple):
+    """Where a class lies in an array of a whole set."""
+
+    name: str
+    first: int
+    images: int
+
+
 def normal(name: str) -> str:
     """The same for names that differ only as systems and spreadsheets make them differ."""
     return unicodedata.normalize("NFC", name).replace("\\", "/").strip().strip("/")

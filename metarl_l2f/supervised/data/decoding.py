@@ -15,20 +15,24 @@ FORMATS = {"AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP"}
 
 
 def decode(picture: Picture, size: int, channels: int, owner: str = "") -> NDArray[np.uint8]:
-    """[size, size, channels], upright, and on white where it is transparent."""
+    """[size, size, channels]"""
     if isinstance(picture, np.ndarray) and picture.shape == (size, size, channels):
         return picture
+    image = read_image(picture, "L" if channels == 1 else "RGB", owner)
+    resized = image.resize((size, size), Image.Resampling.LANCZOS)
+    return np.asarray(resized).reshape(size, size, channels)
+
+
+def read_image(picture: Picture, mode: str = "RGB", owner: str = "") -> Image.Image:
+    """Upright, and on white where it is transparent."""
     try:
         with _open(picture) as image:
-            plain = _eight_bit_opaque(ImageOps.exif_transpose(image))
-            plain = plain.convert("L" if channels == 1 else "RGB")
-            resized = plain.resize((size, size), Image.Resampling.LANCZOS)
+            return _eight_bit_opaque(ImageOps.exif_transpose(image)).convert(mode)
     except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError) as error:
         name = picture if isinstance(picture, Path) else f"An image of the class '{owner}'"
         raise UserError(
             f"{name} cannot be read as an image ({error}). Remove it, or save it as PNG or JPEG."
         ) from None
-    return np.asarray(resized).reshape(size, size, channels)
 
 
 def _open(picture: Picture) -> Image.Image:

@@ -38,6 +38,16 @@ def _omniglot(path: str) -> tuple[str, Split] | None:
     return match[0], _listed(alphabet, validation, test)
 
 
+def meta_dataset_alphabet_split(alphabet: str) -> Split:
+    """Omniglot's evaluation set tests, and the five smallest other alphabets validate."""
+    validation = """Alphabet_of_the_Magi Blackfoot_(Canadian_Aboriginal_Syllabics) Tagalog
+        Inuktitut_(Canadian_Aboriginal_Syllabics) Ojibwe_(Canadian_Aboriginal_Syllabics)"""
+    test = """Angelic Atemayar_Qelisayer Atlantean Aurek-Besh Avesta Ge_ez Glagolitic Gurmukhi
+        Kannada Keble Malayalam Manipuri Mongolian Old_Church_Slavonic_(Cyrillic) Oriya Sylheti
+        Syriac_(Serto) Tengwar Tibetan ULOG"""
+    return _listed(alphabet, validation, test)
+
+
 def _cifar_fs(path: str) -> tuple[str, Split]:
     """The split of Bertinetto et al. (2019): 64, 16 and 20 classes."""
     name = path.rpartition("/")[2]

@@ -1,6 +1,7 @@
 """Reading a pickle of arrays and plain containers, without running anything that it names."""
 
 import collections
+import math
 import pickle
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,8 @@ class _Dtype:
     """Stands in for numpy.dtype, whose pickled state could declare raw bytes to be pointers."""
 
     def __init__(self, code: str, *flags: Any) -> None:
-        self.plain = np.dtype(code)
-        if self.plain.kind not in "biufSU":
+        self.plain = np.dtype(object if code in ("O4", "O8") else code)
+        if self.plain.kind not in "biufSUO":
             raise pickle.UnpicklingError(f"it has an array of {self.plain}")
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
@@ -26,7 +27,14 @@ class _Dtype:
 class _Array(np.ndarray[Any, Any]):
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         version, shape, dtype, is_fortran, content = state
+        if dtype.plain.kind == "O" and not _is_names(content, math.prod(shape)):
+            raise pickle.UnpicklingError("it has an array of objects other than text")
         super().__setstate__((version, shape, dtype.plain, is_fortran, content))
+
+
+def _is_names(content: Any, count: int) -> bool:
+    is_whole = isinstance(content, list) and len(content) == count
+    return is_whole and all(isinstance(name, str | bytes) for name in content)
 
 
 def _from_buffer(content: bytes, dtype: _Dtype, shape: Any, order: Any) -> NDArray[Any]:

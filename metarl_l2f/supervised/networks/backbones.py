@@ -88,6 +88,25 @@ class Backbone:
             x = self._warp(layers, block, x)
         return layers.as_vectors(x.mean((2, 3), keepdim=True))
 
+    def _resnet18(self, layers: Layers, inputs: Tensor) -> Tensor:
+        width = self._settings.channels or 64
+        x = layers.conv("conv0", layers.as_images(inputs), width, size=7, stride=2)
+        x = functional.max_pool2d(self._normalise(layers, 0, x).relu(), 3, stride=2, padding=1)
+        for block in range(1, 9):
+            channels, stride = width * 2 ** ((block - 1) // 2), 2 if block in (3, 5, 7) else 1
+            residual = layers.conv(f"conv{block}a", x, channels, stride=stride)
+            residual = self._normalise(layers, f"{block}a", residual).relu()
+            residual = layers.conv(f"conv{block}b", residual, channels)
+            if stride > 1:
+                x = layers.conv(f"shortcut{block}", x, channels, size=1, stride=stride)
+                x = layers.batch_norm(f"shortcut_norm{block}", x)
+            x = self._warp(
+                layers, block, (x + self._normalise(layers, f"{block}b", residual)).relu()
+            )
+        return layers.as_vectors(x.mean((2, 3), keepdim=True))
+
+    _sdnet = _mlp  # MDNet's dense layers, on the features of a box
+
     def _normalise(self, layers: Layers, block: int | str, x: Tensor) -> Tensor:
         if self._settings.batch_norm != "none":
             x = layers.batch_norm(f"norm{block}", x)
@@ -98,7 +117,7 @@ class Backbone:
 
 
 def _check_inputs(settings: ModelSettings, shape: Shape) -> None:
-    if settings.backbone == "mlp":
+    if settings.backbone in ("mlp", "sdnet"):
         return
     if len(shape.inputs) != 3:
         raise UserError(

@@ -5,25 +5,39 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from metarl_l2f.settings import Count, Settings
+from metarl_l2f.supervised.tasks.config import Location
 
 Width = Annotated[Count, Field(le=65536)]
+SYSTEMS = {"leo": "embeddings", "sdnet": "videos", "crest": "videos"}
+"""The networks that belong to a method, and the task that each is for."""
 
 
 class ModelSettings(Settings):
-    backbone: Literal["mlp", "conv4", "conv4_strided", "resnet12", "custom"] = "mlp"
-    """The network: mlp, conv4 (L2F's), conv4_strided (MAML's for Omniglot) or resnet12."""
+    backbone: Literal[
+        "mlp", "conv4", "conv4_strided", "resnet12", "resnet18", "leo", "sdnet", "crest", "custom"
+    ] = "mlp"
+    """mlp, conv4 (L2F's), conv4_strided (MAML's), resnet12 or resnet18; or an algo's own."""
     hidden: Annotated[tuple[Width, ...], Field(max_length=100)] = (40, 40)
     """The MLP's hidden widths."""
     channels: Width | None = None
-    """Of the first block; by default 48 for conv4, and 64 for conv4_strided and resnet12."""
+    """Of the first block; by default 48 for conv4, and 64 for the others."""
     batch_norm: Literal["none", "transductive", "inductive"] = "none"
     """Whether queries are normalised by their own statistics, or by the support set's."""
+    zero_head: bool = False
+    """Start the head from zero in every episode, which may then have any number of classes."""
+    start_from: Location | None = None
+    """A run or checkpoint whose weights a new run starts from, apart from the head."""
     vectorise: bool = True
     """Map your own model over tasks with torch.vmap; false runs it on a task at a time."""
 
     @model_validator(mode="after")
-    def _convolutions_are_normalised(self) -> Self:
-        if self.backbone not in ("mlp", "custom") and self.batch_norm == "none":
+    def _backbone_fits(self) -> Self:
+        if self.backbone in SYSTEMS and (self.batch_norm != "none" or self.zero_head):
+            raise ValueError(
+                f"model.backbone={self.backbone} is for task={SYSTEMS[self.backbone]}, "
+                "without model.batch_norm or model.zero_head."
+            )
+        if self.backbone not in ("mlp", "custom", *SYSTEMS) and self.batch_norm == "none":
             raise ValueError(
                 f"model.backbone={self.backbone} has batch norm. "
                 "Set model.batch_norm=transductive or inductive."

@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from metarl_l2f.adaptation.attenuation import Parameters
 
-Role = Literal["body", "head", "norm", "warp", "modulation"]
+Role = Literal["body", "head", "norm", "warp", "modulation", "generator"]
 Initialiser = Callable[[Tensor], Tensor]
 
 NORM_EPSILON = 1e-5
@@ -57,7 +57,7 @@ class Layers:
         # Products with a side of 1, as in regression, are several times faster by broadcasting.
         if inputs == 1:
             return self.output(torch.addcmul(bias.unsqueeze(1), x, weight.mT))
-        if width == 1:
+        if weight.shape[1] == 1:
             return self.output(((x * weight).sum(2) + bias).unsqueeze(2))
         return self.output(torch.baddbmm(bias.unsqueeze(1), x, weight.mT))
 
@@ -93,8 +93,8 @@ class Layers:
         return torch.addcmul(shift, 1 + gain, x)
 
     def as_images(self, inputs: Tensor) -> Tensor:
-        """From [task, example, channel, y, x]."""
-        return inputs.transpose(0, 1).flatten(1, 2).contiguous()
+        """From [task, example, channel, y, x], in the layout that a CPU pools fastest."""
+        return inputs.transpose(0, 1).flatten(1, 2).contiguous(memory_format=torch.channels_last)
 
     def as_vectors(self, images: Tensor) -> Tensor:
         return images.unflatten(1, (self.tasks, self.width(images))).transpose(0, 1).flatten(2)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.streams import Split
+from metarl_l2f.streams import Split, generator
 
 
 class Shape(NamedTuple):
@@ -18,10 +18,12 @@ class Shape(NamedTuple):
     """Of one example."""
     outputs: int
     is_classification: bool
+    is_map: bool = False
+    """Whether a target is a tracker's [y, x] response, which is scored by where it peaks."""
 
     @property
     def metric(self) -> str:
-        return "accuracy" if self.is_classification else "mse"
+        return "accuracy" if self.is_classification or self.is_map else "mse"
 
 
 class Episodes(NamedTuple):
@@ -61,6 +63,8 @@ class Episodes(NamedTuple):
 
 class Tasks(ABC):
     shape: Shape
+    is_ragged = False
+    """Whether tasks differ in size, so that a batch holds only one."""
 
     @abstractmethod
     def sample(self, split: Split, rng: np.random.Generator, tasks: int, queries: int) -> Episodes:
@@ -68,7 +72,16 @@ class Tasks(ABC):
 
     @abstractmethod
     def sizes(self, queries: int) -> tuple[int, int]:
-        """The support and query examples of one task."""
+        """The support and query examples of one task, at most."""
+
+    def held_out(self, seed: int, split: Split, number: int, queries: int) -> Episodes:
+        """One task of an evaluation. Those of several `sources` take turns."""
+        # Training's places are shorter, so eval.split=train repeats none of its batches.
+        return self.sample(split, generator(seed, split, 0, 0, number), 1, queries)
+
+    def sources(self, split: Split) -> list[str]:
+        """The sets that are scored apart, where there are several."""
+        return []
 
     def check(self, split: Split, queries: int) -> None:  # noqa: B027
         """Refuse a split that cannot supply such episodes."""

@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [/preset/leo_mini_1shot]

@@ -1,0 +1,115 @@
+"""The tracking results.
+
+    python results/tracking/reproduce.py tuning --data CLASS_FOLDERS
+    python results/tracking/reproduce.py scores --data OTB_SEQUENCES
+
+`tuning` makes up videos from pictures. `scores` leaves each real sequence out of meta-training in
+turn, and scores it. Each writes NAME.md beside this file, and continues if it was stopped.
+"""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from made_up import write_videos
+
+import metarl_l2f
+from metarl_l2f.cli.main import main as command
+from metarl_l2f.reporting.intervals import estimate
+from metarl_l2f.reporting.tables import Table
+from metarl_l2f.runs.files import slug
+from metarl_l2f.supervised.videos.sequences import find_sequences
+from metarl_l2f.tracking.results import STILL, write_plots
+from metarl_l2f.tracking.scoring import Curves
+
+HERE, RUNS = Path(__file__).parent, Path("runs/tracking")
+VARIANTS = ("", "_l2f", "_dropgrad", "_dropgrad_l2f")
+UPDATE_RATES = {"metacrest": (1e-4, 3e-4, 1e-3), "metasdnet": (0.003, 0.01, 0.03)}
+# Three targets are learned long before the default 1,000 iterations end.
+TRAINING = {"train.iterations": 200, "train.decay_iterations": 200, "seed": 1}
+UNTRAINED = ["track.meta_trained=false"]
+MANY_STEPS = [*UNTRAINED, "eval.steps=30"]
+
+Scores = dict[str, Any]
+
+
+def tuning(data: Path) -> str:
+    root = RUNS / "made_up"
+    write_videos(root, sorted(data.rglob("*.png")), count=7)
+    held_out = [f"made_up{number}" for number in range(3, 7)]
+    rows = []
+    for algo, rates in UPDATE_RATES.items():
+        run = _trained(algo, root, held_out)
+        for words in ([], MANY_STEPS):
+            rows.append({"algo": algo, "keys": " ".join(words)})
+            for name, rate in zip(("lower", "middle", "higher"), rates, strict=True):
+                keys = [*words, f"track.update_rate={rate}"]
+                success = fmean(_tracked(run, root / one, keys)["success"] for one in held_out)
+                rows[-1][name] = f"{rate}: {success:.3f}"
+    return f"Success on four made-up videos, by online rate.\n\n{Table(rows).markdown()}"
+
+
+def scores(data: Path) -> str:
+    folders = {one.name: one.box_file.parent for one in find_sequences(data)}
+
+    def left_out(algo: str, words: Sequence[str] = ()) -> list[Scores]:
+        return [_tracked(_trained(algo, data, [one]), folders[one], words) for one in folders]
+
+    found = {}
+    for algo in UPDATE_RATES:
+        found |= {algo + variant: left_out(algo + variant) for variant in VARIANTS}
+        found[f"{algo}, not meta-trained"] = left_out(algo, UNTRAINED)
+        found[f"{algo}, not meta-trained, 30 steps"] = left_out(algo, MANY_STEPS)
+    rows = [_row(label, own, [*folders]) for label, own in found.items()]
+    rows.append(_row(STILL, [one["still"] for one in found["metacrest"]], [*folders]))
+    curves = {
+        label: Curves.mean([Curves(*map(np.array, one["curves"].values())) for one in own])
+        for label, own in found.items()
+        if "dropgrad" not in label and not label.endswith("trained")
+    }
+    write_plots(curves, f"{len(folders)} sequences, each left out of meta-training", HERE)
+    return f"Intervals are 95% across sequences, from one seed.\n\n{Table(rows).markdown()}"
+
+
+def _trained(algo: str, root: Path, held_out: list[str]) -> Path:
+    out = RUNS / algo / slug("_".join(held_out))
+    if not (out / "eval/scores.json").exists():
+        settings = {"task": "videos", "task.root": root, "task.test": held_out, "algo": algo}
+        machine = {"out": out, "resume": "auto", "workers": 1, "log.snapshot_every": 0}
+        metarl_l2f.train_supervised(settings | TRAINING | machine | {"eval.tasks": 10})
+    return out
+
+
+def _tracked(run: Path, video: Path, words: Sequence[str]) -> Scores:
+    out = run / "tracks" / slug("_".join(words) or "default")
+    file = out / video.name / "scores.json"
+    if not file.exists() and command(
+        ["track", f"run={run}", f"video={video}", f"out={out}", *words]
+    ):
+        raise SystemExit(1)
+    return json.loads(file.read_bytes())
+
+
+def _row(label: str, found: Sequence[Scores], names: Sequence[str]) -> dict[str, Any]:
+    row: dict[str, Any] = {"tracker": label}
+    row |= {
+        key: estimate([one[key] for one in found]).within(0, 1) for key in ("success", "precision")
+    }
+    row |= {name: f"{one['success']:.3f}" for name, one in zip(names, found, strict=True)}
+    if label != STILL:
+        seconds = sum(one["frames"] / one["frames_per_second"] for one in found)
+        row["frames a second"] = f"{sum(one['frames'] for one in found) / seconds:.1f}"
+    return row
+
+
+if __name__ == "__main__":
+    studies = {"tuning": tuning, "scores": scores}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=list(studies))
+    parser.add_argument("--data", type=Path, required=True)
+    flags = parser.parse_args()
+    (HERE / f"{flags.study}.md").write_text(studies[flags.study](flags.data), encoding="utf-8")

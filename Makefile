@@ -25,7 +25,7 @@ lint: $(INSTALLED)
 		--cache-dir ../../.mypy_cache -p metarl_l2f
 	cd build/unpacked && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache ../../scripts ../../benchmarks ../../results
-	cd build/unpacked && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/unpacked && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 	rm -rf build
 
 install: $(INSTALLED)

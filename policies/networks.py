@@ -2,7 +2,6 @@
 
 import itertools
 import pkgutil
-import threading
 from collections.abc import Callable
 
 import torch
@@ -12,6 +11,7 @@ from torch.nn import functional
 from metarl_l2f.errors import UserError
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.user_code import blamed_on
+from metarl_l2f.user_module import PerTask
 
 Weights = dict[str, Tensor]
 
@@ -70,8 +70,7 @@ class UserNetwork:
         # Frozen parameters and buffers are not in checkpoints, so every process makes the same.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            self._module = self._construct()
-        self._lock = threading.Lock()
+            self._run = PerTask(self._construct())
 
     def initial_weights(self) -> Weights:
         named = self._construct().named_parameters()
@@ -79,19 +78,14 @@ class UserNetwork:
         return {name: weight.detach() for name, weight in named if weight.requires_grad}
 
     def __call__(self, weights: Weights, x: Tensor) -> Tensor:
-        # functional_call swaps the module's parameters in place, so threads take turns.
-        with self._lock, blamed_on(f"{self._name}, in forward under torch.vmap,"):
-            self._module.to(x.device, x.dtype)
-            outputs = torch.vmap(self._one_task)(weights, x.unflatten(-1, self._shape))
+        with blamed_on(f"{self._name}, in forward under torch.vmap,"):
+            outputs = self._run(weights, x.unflatten(-1, self._shape))
         if outputs.shape != (*x.shape[:2], self._outputs):
             raise UserError(
                 f"{self._name} returned shape {tuple(outputs.shape[1:])} for {x.shape[1]} "
                 f"observations. It must return {(x.shape[1], self._outputs)}."
             )
         return outputs
-
-    def _one_task(self, weights: Weights, x: Tensor) -> Tensor:
-        return torch.func.functional_call(self._module, weights, (x,))
 
     def _construct(self) -> nn.Module:
         with blamed_on(f"{self._name}, called as (observation_shape, outputs, **policy.kwargs),"):

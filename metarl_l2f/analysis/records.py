@@ -8,15 +8,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar, Self
 
-from pydantic import (
-    AliasChoices,
-    BaseModel,
-    Field,
-    StrictFloat,
-    StrictInt,
-    ValidationError,
-)
+from pydantic import BaseModel, ValidationError
 
+from metarl_l2f.analysis.schemas import Results, RlResults, RlRow, SupervisedResults, SupervisedRow
 from metarl_l2f.errors import UserError
 from metarl_l2f.rl.config import Config as RlConfig
 from metarl_l2f.runs.config import RunConfig
@@ -30,69 +24,12 @@ from metarl_l2f.supervised.results import LOCATIONS, METRIC_WORDS, protocol
 CURVE_POINTS = 100
 
 
-# The parts of a run's files that a comparison reads.
-class _RlRow(BaseModel):
-    env_steps: StrictInt
-    return_post: StrictFloat
-
-
-class _SupervisedRow(BaseModel):
-    score: StrictFloat = Field(validation_alias=AliasChoices("mse_post", "accuracy_post"))
-
-
-class _Step(BaseModel):
-    mean: float
-
-
-class _Share(BaseModel):
-    mean: float
-    ci95: tuple[float, float] | None
-
-
-class _Group(BaseModel):
-    success: _Share | None = None
-
-
-class _RlStep(_Step, _Group):
-    episodes: int
-    groups: dict[str, _Group] = {}
-
-
-class _RlSteps(BaseModel):
-    steps: Sequence[_RlStep]
-
-
-class _Checkpoint(BaseModel):
-    name: str
-    iteration: int
-
-
-class _Results(BaseModel):
-    steps: Sequence[_Step]
-    protocol: dict[str, Any]
-    checkpoint: _Checkpoint
-    distribution: str
-
-
-class _SupervisedStep(_Step):
-    sources: dict[str, _Share] = {}
-
-
-class _SupervisedResults(_Results):
-    steps: Sequence[_SupervisedStep]
-
-
-class _RlResults(_Results):
-    steps: Sequence[_RlStep]
-    training_tasks: _RlSteps | None = None
-
-
 @dataclass(frozen=True)
 class Record(ABC):
     config_class: ClassVar[type[RunConfig]]
     row_class: ClassVar[type[BaseModel]]
     row_keys: ClassVar[str]
-    results_class: ClassVar[type[_Results]]
+    results_class: ClassVar[type[Results]]
     results_name: ClassVar[str]
     """The stem of its evaluation's files, and of a comparison's tables."""
     progress_axis: ClassVar[str]
@@ -156,8 +93,8 @@ class Record(ABC):
 
 
 class RlRecord(Record):
-    config_class, results_class, results_name = RlConfig, _RlResults, "returns"
-    row_class, row_keys, progress_axis = _RlRow, "env_steps or return_post", "environment steps"
+    config_class, results_class, results_name = RlConfig, RlResults, "returns"
+    row_class, row_keys, progress_axis = RlRow, "env_steps or return_post", "environment steps"
 
     @property
     def metric(self) -> str:
@@ -176,8 +113,8 @@ class RlRecord(Record):
 
 
 class SupervisedRecord(Record):
-    config_class, results_class, results_name = SupervisedConfig, _SupervisedResults, "scores"
-    row_class, row_keys, progress_axis = _SupervisedRow, "mse_post or accuracy_post", "iterations"
+    config_class, results_class, results_name = SupervisedConfig, SupervisedResults, "scores"
+    row_class, row_keys, progress_axis = SupervisedRow, "mse_post or accuracy_post", "iterations"
 
     @property
     def metric(self) -> str:

@@ -60,7 +60,7 @@ class Groups(NamedTuple):
     def method(self, name: str) -> dict[str, Any] | None:
         """The settings that a built-in method's own file has, over those of any that it extends."""
         file = self.options("algo").get(name)
-        settings = yaml.safe_load(file.read_bytes()) if file else {}
+        settings: Any = yaml.safe_load(file.read_bytes()) if file else {}
         own = settings.get("algo", settings)  # some files also set other sections
         for extended in settings.get("defaults", ()):
             own = (self.method(extended) or {}) | own

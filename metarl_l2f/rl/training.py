@@ -17,7 +17,7 @@ from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.state import State
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import open_metrics
-from metarl_l2f.runs.resuming import check_request, claimed_folder, starting_point
+from metarl_l2f.runs.resuming import check_request, claimed_folder, record_start, starting_point
 from metarl_l2f.runs.saved import Progress, save
 
 # Below this share of episodes with any reward, most tasks' batches hold nothing to adapt on.
@@ -37,12 +37,9 @@ class Training:
         saved = starting_point(Saved, self._config, folder)
         self._state = state.restored(saved.tensors) if saved else state
         self.progress = saved.progress if saved else Progress()
-        # The checkpoint comes first, so a folder with any other file in it can be resumed.
-        self._save("last", self._state, self.progress)
-        if not saved and self._config.keeps_snapshot(0):
-            self._save("snapshot", self._state, self.progress)
-        self._settings = self._config.plain() | {"out": str(folder.path)}
-        folder.record_start(self._settings, self.progress.iteration)
+        self._settings = record_start(
+            folder, self._config, self.progress, self._state.tensors(), state.tensors()
+        )
 
     def run(self, callback: Callable[[Metrics], object]) -> None:
         done, config = self.progress.iteration, self._config

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs import trust
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.folder import RunFolder, new_folder
 from metarl_l2f.runs.metrics import check_loggers
-from metarl_l2f.runs.saved import Saved, SavedT
+from metarl_l2f.runs.saved import Progress, Saved, SavedT, save
 from metarl_l2f.settings import differences
 
 
@@ -65,6 +67,24 @@ def starting_point(kind: type[SavedT], config: RunConfig, folder: RunFolder) -> 
             f"{saved.progress.iteration}. Ask for at least that many."
         )
     return saved
+
+
+def record_start(
+    folder: RunFolder,
+    config: RunConfig,
+    progress: Progress,
+    resumable: dict[str, Tensor],
+    untrained: dict[str, Tensor],
+) -> dict[str, Any]:
+    """Write what a folder holds before its next iteration. Gives the settings as recorded."""
+    is_new = not folder.is_taken
+    # The checkpoint comes first, so a folder with any other file in it can be resumed.
+    save(folder, "last", config, progress, resumable)
+    if is_new and config.keeps_snapshot(0):
+        save(folder, "snapshot", config, progress, untrained)
+    settings = config.plain() | {"out": str(folder.path)}
+    folder.record_start(settings, progress.iteration)
+    return settings
 
 
 def refuse_conflicts(saved: Saved[Any], settings: Mapping[str, Any]) -> None:

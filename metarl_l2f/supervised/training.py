@@ -14,7 +14,7 @@ from metarl_l2f.adaptation.attenuation import Parameters, gamma_statistics
 from metarl_l2f.adaptation.inner_loop import prefixed, section
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import Row, open_metrics
-from metarl_l2f.runs.resuming import check_request, claimed_folder, starting_point
+from metarl_l2f.runs.resuming import check_request, claimed_folder, record_start, starting_point
 from metarl_l2f.runs.saved import Progress, save
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.evaluation import blocks, score, validation_stream
@@ -42,12 +42,9 @@ class Training:
             moments = section(saved.tensors, "adam.")
             self._adam = Adam(**{name: m.to(learner.pool.device) for name, m in moments.items()})
             self._state, self.progress = state.restored(saved.tensors), saved.progress
-        # The checkpoint comes first, so a folder with any other file in it can be resumed.
-        self._save("last", self.progress, self._resumable())
-        if not saved and self._config.keeps_snapshot(0):
-            self._save("snapshot", self.progress, state.tensors())
-        self._settings = self._config.plain() | {"out": str(folder.path)}
-        folder.record_start(self._settings, self.progress.iteration)
+        self._settings = record_start(
+            folder, self._config, self.progress, self._resumable(), state.tensors()
+        )
 
     def run(self, callback: Callable[[list[Row]], object]) -> None:
         """`callback` gets the rows since its last call, once they are saved."""

@@ -94,4 +94,5 @@ def _annotated(track: Track) -> Iterator[Frame]:
                 x, y, width, height = to_corner(boxes[index])
                 draw.rectangle((x, y, x + width, y + height), outline=colour, width=thickness)
         # H.264 needs even sides.
-        yield np.pad(frame, [(0, frame.height % 2), (0, frame.width % 2), (0, 0)], mode="edge")
+        padding = [(0, frame.height % 2), (0, frame.width % 2), (0, 0)]
+        yield np.pad(np.asarray(frame), padding, mode="edge")

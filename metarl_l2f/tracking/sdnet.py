@@ -32,8 +32,9 @@ class SdNet(Tracker):
 
     def _make_optimiser(self, weights: list[Tensor]) -> torch.optim.Optimizer:
         """The head, which is the last two tensors, learns ten times as fast."""
-        groups = [{"params": weights[:-2]}, {"params": weights[-2:], "lr": 10 * self._rate}]
-        return torch.optim.SGD(groups, self._rate, momentum=0.9, weight_decay=5e-4)
+        optimiser = torch.optim.SGD(weights[:-2], self._rate, momentum=0.9, weight_decay=5e-4)
+        optimiser.add_param_group({"params": weights[-2:], "lr": 10 * self._rate})
+        return optimiser
 
     def _follow(self, feature_map: Tensor) -> tuple[Boxes, Boxes]:
         shift = SHIFT_WHEN_LOST if self._is_lost else SHIFT

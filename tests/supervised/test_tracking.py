@@ -281,6 +281,7 @@ def test_mistakes_in_tracking_are_explained(command, trained):
         ([], "Add video=PATH"),
         ([frames], "Give box=x,y,w,h"),
         ([frames, "box=1,2,3"], "it has 3 numbers"),
+        ([frames, "box=20,5;60,5;16,5;20,5"], "decimal comma"),
         ([frames, "box=1,2,0,4"], "no area"),
         ([frames, "box=500,2,3,4"], "does not fit the 121×91 frames"),
         ([frames, "box=1,2,3,4", "track.update_rat=1"], "Did you mean 'update_rate'"),
@@ -314,6 +315,11 @@ def test_meta_training_resumes_exactly_and_explains_mistakes(command, trained, b
         "model.backbone=mlp": "needs a tracker",
     }.items():
         assert reason in command("train-supervised", *words(choices), word).err
+    write_sequence("sparse/Gaps", frames=3)
+    Path("sparse/Gaps/groundtruth_rect.txt").write_text("20,60,16,20\n0,0,0,0\n28,54,16,20\n")
+    sparse = ["train-supervised", *words(choices), "task.root=sparse", "algo=metacrest"]
+    assert "no two boxes within" in command(*sparse, "task.max_gap=1").err
+    assert command(*sparse, "task.max_gap=2").status == 0
     assert "needs task=videos" in command("train-supervised", "algo=metacrest").err
 
 

@@ -46,7 +46,7 @@ class FeatureSet(NamedTuple):
         return self.origin | {
             "classes": {split: len(found) for split, found in self.classes.items()},
             "images": len(self.features),
-            "sha256": hashlib.sha256(self.features).hexdigest(),
+            "sha256": hashlib.sha256(self.features.data).hexdigest(),
         }
 
 

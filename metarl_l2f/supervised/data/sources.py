@@ -59,7 +59,7 @@ def _load(name: str, place: Path, settings: MetaDatasetSettings) -> Source:
     pixels = settings.model_dump(include=set(PixelSettings.model_fields)) | {"root": str(place)}
     if (place / SPEC_FILE).is_file():
         specification = read_specification(place / SPEC_FILE)
-        images = load_specified(ImageSettings(**pixels), specification, settings.class_limit)
+        images = load_specified(ImageSettings.parse(pixels), specification, settings.class_limit)
         return Source(images, specification.groups)
 
     known = [key for key, one in PUBLISHED.items() if re.match(one.pattern, name, re.IGNORECASE)]

@@ -1,7 +1,6 @@
 """A user's own `nn.Module` as a network."""
 
 import copy
-import threading
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +11,7 @@ from metarl_l2f.supervised.networks.config import ModelSettings
 from metarl_l2f.supervised.networks.layers import Role, Spec
 from metarl_l2f.supervised.tasks.episodes import Shape
 from metarl_l2f.user_code import blamed_on
+from metarl_l2f.user_module import PerTask
 
 BatchNorm = nn.modules.batchnorm._BatchNorm
 # Activations are unknown until the module runs. This many for each input value is a small CNN's.
@@ -28,11 +28,10 @@ class CustomNetwork:
                 "inductive results use GroupNorm or LayerNorm."
             )
         # Evaluation mode turns dropout off. Without running statistics, batch norm ignores it.
-        self._module = copy.deepcopy(module).to("cpu", torch.float32).eval()
-        torch.func.replace_all_batch_norm_modules_(self._module)
+        module = copy.deepcopy(module).to("cpu", torch.float32).eval()
+        torch.func.replace_all_batch_norm_modules_(module)
         self._vectorise, self._shape = settings.vectorise, shape
-        self._lock = threading.Lock()
-        self.specs = _specs(self._module)
+        self._run, self.specs = PerTask(module, settings.vectorise), _specs(module)
         self.activations = ACTIVATIONS_PER_INPUT * torch.Size(shape.inputs).numel()
 
     def features(self, weights: Parameters, inputs: Tensor, reference: int | None = None) -> Tensor:
@@ -41,16 +40,8 @@ class CustomNetwork:
 
     def head(self, weights: Parameters, features: Tensor) -> Tensor:
         how = "under torch.vmap (model.vectorise=false avoids that)" if self._vectorise else "alone"
-        # functional_call swaps the module's parameters in place, so threads take turns.
-        with self._lock, blamed_on(f"The model, run {how},"):
-            self._module.to(features.device)
-            if self._vectorise:
-                outputs = torch.vmap(self._one_task)(weights, features)
-            else:
-                own = [
-                    {name: w[task] for name, w in weights.items()} for task in range(len(features))
-                ]
-                outputs = torch.stack(list(map(self._one_task, own, features)))
+        with blamed_on(f"The model, run {how},"):
+            outputs = self._run(weights, features)
         expected = (features.shape[1], self._shape.outputs)
         if outputs.shape[1:] != expected:
             raise UserError(
@@ -58,9 +49,6 @@ class CustomNetwork:
                 f"{tuple(features.shape[1:])}. These tasks need {expected}."
             )
         return outputs
-
-    def _one_task(self, weights: Parameters, inputs: Tensor) -> Tensor:
-        return torch.func.functional_call(self._module, weights, (inputs,))
 
 
 def has_batch_norm(module: nn.Module) -> bool:

@@ -14,7 +14,7 @@ from metarl_l2f.supervised.data.files import is_image, visible_files
 from metarl_l2f.supervised.videos.boxes import Boxes, from_corner
 
 BOX_FILE = re.compile(r"groundtruth(_rect)?(\.(?P<target>\d+))?\.(txt|csv)", re.IGNORECASE)
-SEPARATORS = r"[\s,;]+"
+SEPARATORS = r'[\s,;"]+'
 HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
 # The OTB sequences that have more frames than boxes, and the first and last frame with one.
 BOXED_FRAMES = {
@@ -66,7 +66,11 @@ def find_frames(folder: Path) -> list[Path]:
 
 def parse_box(text: str) -> Boxes:
     """From x, y, width and height, or from VOT's four corners. Raises ValueError."""
-    values = np.array(re.split(SEPARATORS, text.strip().strip("[](),;").strip()), float)
+    text = text.strip().strip('[](),;" \t')
+    # Four numbers with decimal commas would otherwise pass for corners.
+    if len({gap.strip() for gap in re.findall(SEPARATORS, text)}) > 1:
+        raise ValueError("it mixes separators, or has a decimal comma or an empty cell")
+    values = np.array(re.split(SEPARATORS, text), float)
     if len(values) == 8:
         corners = values.reshape(4, 2)
         values = np.concatenate([corners.min(0), np.ptp(corners, axis=0)])
@@ -97,7 +101,7 @@ def _sequence(file: Path, target: str | None) -> Iterator[Sequence]:
 
 def _read_boxes(file: Path) -> Iterable[Boxes]:
     try:
-        lines = file.read_text(encoding="utf-8-sig").replace('"', "").splitlines()
+        lines = file.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
         raise UserError(f"{file} cannot be read ({error}). Save it as UTF-8 text.") from None
     for number, line in enumerate(lines, start=1):

@@ -1,7 +1,7 @@
 """The tracking results.
 
-    python results/tracking/reproduce.py tuning --data CLASS_FOLDERS
-    python results/tracking/reproduce.py scores --data OTB_SEQUENCES
+    python results/tracking/trackers.py tuning --data CLASS_FOLDERS
+    python results/tracking/trackers.py scores --data OTB_SEQUENCES
 
 `tuning` makes up videos from pictures. `scores` leaves each real sequence out of meta-training in
 turn, and scores it. Each writes NAME.md beside this file, and continues if it was stopped.
@@ -59,7 +59,7 @@ def scores(data: Path) -> str:
     def left_out(algo: str, words: Sequence[str] = ()) -> list[Scores]:
         return [_tracked(_trained(algo, data, [one]), folders[one], words) for one in folders]
 
-    found = {}
+    found: dict[str, list[Scores]] = {}
     for algo in UPDATE_RATES:
         found |= {algo + variant: left_out(algo + variant) for variant in VARIANTS}
         found[f"{algo}, not meta-trained"] = left_out(algo, UNTRAINED)

@@ -19,7 +19,7 @@ MEMORY, UPDATE_EVERY, UPDATE_STEPS, UPDATE_BATCH = 10, 5, 2, 5
 
 
 class Crest(Tracker):
-    default_rate = 3e-4
+    default_rate = 1e-3
 
     def _begin(self, feature_map: Tensor) -> tuple[Tensor, Tensor]:
         self._memory = deque([labelled_map(feature_map, EXPECTED)], MEMORY)

@@ -20,7 +20,7 @@ REGRESSION_BOXES, REGRESSION_PENALTY = 1000, 1000.0
 
 
 class SdNet(Tracker):
-    default_rate = 0.01
+    default_rate = 0.03
 
     def _begin(self, feature_map: Tensor) -> tuple[Tensor, Tensor]:
         self._positives: deque[Tensor] = deque(maxlen=LONG_MEMORY)

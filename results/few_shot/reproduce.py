@@ -1,6 +1,6 @@
 """The few-shot results, on test tasks.
 
-    python results/few_shot/reproduce.py sinusoid omniglot cifar ablations --data DIR
+    python results/few_shot/reproduce.py sinusoid omniglot cifar ablations leo meta_dataset --data DIR
 
 Each study's tables go to NAME.md beside this file. A study that was stopped continues.
 """
@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from running import TABLE_9, Choices, Finished, Runner, budget, label, main
+from running import TABLE_9, TWO_SOURCES, Choices, Finished, Runner, budget, label, main
 
 import metarl_l2f
+from metarl_l2f.analysis.groups import group_records
+from metarl_l2f.analysis.records import read_records
+from metarl_l2f.analysis.sources import SOURCES_NOTE, source_tables
 from metarl_l2f.reporting.intervals import Estimate, estimate
 from metarl_l2f.reporting.tables import Table
 
@@ -98,6 +101,31 @@ def ablations(run: Runner) -> str:
     )
 
 
+def leo(run: Runner) -> str:
+    """With the weights that were best on validation."""
+    features = run.cifar_features()
+    runs = [{"algo": algo, "seed": seed} for algo in ("leo", "leo_l2f") for seed in SEEDS]
+    finished = run("leo", runs, features | {"eval.checkpoint": "best_validation"})
+    rows = [_seeds_row(own, [0, 10]) for own in (finished[: len(SEEDS)], finished[len(SEEDS) :])]
+    (baseline,) = run("leo", _each(["nearest_prototype"]), features)
+    return _sections(
+        {
+            "With intervals across seeds": rows,
+            "With an interval across tasks": [_row(baseline, [0])],
+        }
+    )
+
+
+def meta_dataset(run: Runner) -> str:
+    algos = ("proto_maml", "proto_maml_l2f", "fomaml", "fomaml_l2f")
+    finished = run("meta_dataset", _each(algos), TWO_SOURCES)
+    groups, _ = group_records(read_records([one.path for one in finished]))
+    tables = source_tables(groups)
+    assert tables
+    by_step = _sections({"Over both sources": [_row(one, [0, 1, 5]) for one in finished]})
+    return f"## By source\n\n{tables[0].markdown()}\n{SOURCES_NOTE}\n\n{by_step}"
+
+
 def _each(algos: Sequence[str]) -> list[Choices]:
     return [{"algo": algo} for algo in algos]
 
@@ -125,4 +153,5 @@ def _sections(tables: dict[str, list[Row]]) -> str:
 
 
 if __name__ == "__main__":
-    main(__doc__, {study.__name__: study for study in (sinusoid, omniglot, cifar, ablations)})
+    studies = (sinusoid, omniglot, cifar, ablations, leo, meta_dataset)
+    main(__doc__, {study.__name__: study for study in studies})

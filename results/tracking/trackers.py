@@ -29,6 +29,8 @@ from metarl_l2f.tracking.scoring import Curves
 HERE, RUNS = Path(__file__).parent, Path("runs/tracking")
 VARIANTS = ("", "_l2f", "_dropgrad", "_dropgrad_l2f")
 UPDATE_RATES = {"metacrest": (1e-4, 3e-4, 1e-3), "metasdnet": (0.003, 0.01, 0.03)}
+# The best in tuning.md without meta-training. The best with it are the trackers' defaults.
+UNTRAINED_RATES = {"metacrest": 1e-3, "metasdnet": 0.003}
 # Three targets are learned long before the default 1,000 iterations end.
 TRAINING = {"train.iterations": 200, "train.decay_iterations": 200, "seed": 1}
 UNTRAINED = ["track.meta_trained=false"]
@@ -62,8 +64,9 @@ def scores(data: Path) -> str:
     found: dict[str, list[Scores]] = {}
     for algo in UPDATE_RATES:
         found |= {algo + variant: left_out(algo + variant) for variant in VARIANTS}
-        found[f"{algo}, not meta-trained"] = left_out(algo, UNTRAINED)
-        found[f"{algo}, not meta-trained, 30 steps"] = left_out(algo, MANY_STEPS)
+        rate = f"track.update_rate={UNTRAINED_RATES[algo]}"
+        found[f"{algo}, not meta-trained"] = left_out(algo, [*UNTRAINED, rate])
+        found[f"{algo}, not meta-trained, 30 steps"] = left_out(algo, [*MANY_STEPS, rate])
     rows = [_row(label, own, [*folders]) for label, own in found.items()]
     rows.append(_row(STILL, [one["still"] for one in found["metacrest"]], [*folders]))
     curves = {
@@ -88,7 +91,7 @@ def _tracked(run: Path, video: Path, words: Sequence[str]) -> Scores:
     out = run / "tracks" / slug("_".join(words) or "default")
     file = out / video.name / "scores.json"
     if not file.exists() and command(
-        ["track", f"run={run}", f"video={video}", f"out={out}", *words]
+        ["track", f"run={run}", f"video={video}", f"out={out}", "track.video=false", *words]
     ):
         raise SystemExit(1)
     return json.loads(file.read_bytes())

@@ -9,8 +9,9 @@ model:
 algo:
   inner_rate: 10.0
 train:
-  iterations: 2000
-  decay_iterations: 2000
+  iterations: 1000
+  decay_iterations: 1000
+  rate: 0.003
   tasks: 12
   validate_every: 100
 eval:

@@ -23,7 +23,9 @@ def succeeds(*command: object, quiet: bool = False) -> bool:
 
 
 def pip_install(*arguments: str, quiet: bool = False) -> bool:
-    return succeeds(PYTHON, "-m", "pip", "install", "--quiet", *arguments, quiet=quiet)
+    # Compiling every module takes longer than installing it, and most are never imported.
+    lazily = [] if sys.dont_write_bytecode else ["--no-compile"]
+    return succeeds(PYTHON, "-m", "pip", "install", "--quiet", *lazily, *arguments, quiet=quiet)
 
 
 def has_gpu() -> bool:

@@ -1,6 +1,6 @@
 """The few-shot results, on test tasks.
 
-    python results/few_shot/reproduce.py sinusoid omniglot cifar ablations leo meta_dataset --data DIR
+    python results/few_shot/reproduce.py STUDY ... --data DIR
 
 Each study's tables go to NAME.md beside this file. A study that was stopped continues.
 """

@@ -11,7 +11,7 @@ model:
   zero_head: true
 algo:
   inner_steps: 5
-  inner_rate: 0.1
+  inner_rate: 0.02
 train:
   iterations: 1000
   decay_iterations: 1000

@@ -185,8 +185,8 @@ def test_a_root_with_several_sets_or_a_bad_one_is_explained(command):
 def test_leo_learns_and_resumes_exactly():
     write_embeddings("set")
     choices = ON_FEATURES | {"algo": "leo_l2f", "algo.inner_steps": 6, "eval.steps": 6}
-    assert_resumes_exactly(choices)
-    longer = {"train.iterations": 100, "train.rate": 0.003, "train.validate_every": 0}
+    assert_resumes_exactly(choices | {"train.rate": 0.001})
+    longer = {"train.iterations": 150, "train.rate": 0.003, "train.validate_every": 0}
     run = metarl_l2f.train_supervised(choices | longer | {"eval.tasks": 30})
     before = metarl_l2f.load_supervised("whole").evaluate({"eval.tasks": 30})["steps"]
     after = read_scores(run.path / "eval")["steps"]

@@ -21,6 +21,8 @@ REGRESSION_BOXES, REGRESSION_PENALTY = 1000, 1000.0
 
 class SdNet(Tracker):
     default_rate = 0.03
+    # MDNet's. Without it, momentum on the hardest negatives can make the weights overflow.
+    max_gradient_norm = 10.0
 
     def _begin(self, feature_map: Tensor) -> tuple[Tensor, Tensor]:
         self._positives: deque[Tensor] = deque(maxlen=LONG_MEMORY)

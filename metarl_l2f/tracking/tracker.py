@@ -25,6 +25,7 @@ class Tracker(ABC):
     """Made on the first frame, and then called with each later one for the target's box."""
 
     default_rate: ClassVar[float]
+    max_gradient_norm: ClassVar[float | None] = None
 
     def __init__(
         self,
@@ -79,6 +80,8 @@ class Tracker(ABC):
         self._optimiser.zero_grad()
         outputs = self._adaptation.outputs(self._weights, self._steps, inputs[None])
         task_losses(outputs, targets[None]).sum().backward()
+        if self.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self._weights.values(), self.max_gradient_norm)
         self._optimiser.step()
 
 

@@ -250,6 +250,14 @@ def test_a_tracker_follows_an_unseen_target_and_is_scored(command, trained, algo
         assert read_boxes("b/Unseen").tolist() != boxes.tolist()
 
 
+def test_clipping_keeps_metasdnets_online_updates_finite(command, trained, monkeypatch):
+    video = f"video={trained / 'otb/Unseen'}"
+    words = ["track", f"run={trained / 'metasdnet'}", video, "track.update_rate=30", "out=b"]
+    assert command(*words).status == 0
+    monkeypatch.setattr("metarl_l2f.tracking.sdnet.SdNet.max_gradient_norm", None)
+    assert "diverged" in command(*words).err
+
+
 def test_a_video_file_gets_a_row_and_a_drawn_box_for_each_frame(command, trained):
     shutil.copytree(trained / "metacrest", "run")
     truth = write_sequence("own", seed=1)

@@ -5,4 +5,4 @@ algo:
   first_order: true
   prototype_head: true
   inner_steps: 1
-  inner_rate: 0.02
+  inner_rate: 0.002

@@ -106,7 +106,7 @@ def leo(run: Runner) -> str:
     features = run.cifar_features()
     runs = [{"algo": algo, "seed": seed} for algo in ("leo", "leo_l2f") for seed in SEEDS]
     finished = run("leo", runs, features | {"eval.checkpoint": "best_validation"})
-    rows = [_seeds_row(own, [0, 10]) for own in (finished[: len(SEEDS)], finished[len(SEEDS) :])]
+    rows = [_seeds_row(own, [5, 10]) for own in (finished[: len(SEEDS)], finished[len(SEEDS) :])]
     (baseline,) = run("leo", _each(["nearest_prototype"]), features)
     return _sections(
         {

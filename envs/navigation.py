@@ -16,6 +16,10 @@ SHIFTED_START = 0.5
 PICTURE_SIZE = 320
 
 
+def displacement(actions: Array) -> Array:
+    return np.asarray(STEP_LENGTH * actions.clip(-1, 1))
+
+
 class Navigation(TaskFamily):
     def __init__(self, settings: NavigationSettings) -> None:
         self.settings = settings
@@ -41,7 +45,7 @@ class Navigation(TaskFamily):
         return self._positions.astype(np.float32)
 
     def step(self, actions: Array) -> Step:
-        self._positions += STEP_LENGTH * actions.clip(-1, 1)
+        self._positions += displacement(actions)
         self._first_path.append(self._positions[0, 0].copy())
         dx, dy = np.moveaxis(np.abs(self._positions - self._goals), -1, 0)
         squared = dx * dx + dy * dy

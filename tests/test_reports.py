@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import imageio.v2 as imageio
 import numpy as np
@@ -16,6 +17,8 @@ from helpers import NO_EVALUATION, ROOT, TINY, gym_choices, read_returns
 import metarl_l2f
 from metarl_l2f.reporting.intervals import estimate
 from metarl_l2f.reporting.tables import Table
+from metarl_l2f.rl.filming import positions
+from metarl_l2f.rl.trajectories import Trajectories
 
 
 def compared_rows():
@@ -123,6 +126,16 @@ def test_navigation_gets_videos_and_a_plot_of_its_paths(command):
     assert first.shape[2] > 3 * 320
     assert np.abs(first[0, 60:] - second[0, 60:]).max() > 100  # another goal
     assert imageio.imread("run/videos/paths.png").std() > 10
+
+
+def test_a_path_ends_where_its_last_step_leads():
+    inputs = np.array([[[[0, 0], [0.2, 0], [9, 9]]]])
+    actions = np.array([[[[3, 0], [-0.5, 1], [9, 9]]]])
+    mask = np.array([[[True, True, False]]])
+    rollout = Trajectories(inputs, actions, None, None, mask, {})
+    actor = SimpleNamespace(normaliser=SimpleNamespace(mean=1, scale=2))
+    (path,) = positions(rollout, actor, task=0)
+    np.testing.assert_allclose(path, [[1, 1], [1.1, 1], [1.05, 1.1]])
 
 
 def test_a_users_environment_is_filmed_by_its_own_render(command):

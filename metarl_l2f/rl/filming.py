@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from metarl_l2f.envs.config import NavigationSettings
 from metarl_l2f.envs.family import Array, describe_task
+from metarl_l2f.envs.navigation import displacement
 from metarl_l2f.errors import UserError
 from metarl_l2f.reporting.plots import paths_figure, save_figure
 from metarl_l2f.reporting.video import Panel, side_by_side, write_video
@@ -67,5 +69,9 @@ def film(learner: Learner, saved: Saved, settings: VideoSettings, folder: Path) 
 
 def positions(rollout: Trajectories, actor: Actor, task: int) -> list[Array]:
     """The [time, 2] path of each of a navigation task's first few episodes."""
-    paths = rollout.inputs[task, :PATHS_SHOWN] / actor.normaliser.scale + actor.normaliser.mean
-    return [path[mask] for path, mask in zip(paths, rollout.mask[task], strict=False)]
+    shown = task, slice(PATHS_SHOWN)
+    before = rollout.inputs[shown] / actor.normaliser.scale + actor.normaliser.mean
+    # No observation is kept from after the last step, which is the one that reaches the goal.
+    after = before + displacement(rollout.actions[shown])
+    paths = zip(before, after, rollout.mask[shown], strict=True)
+    return [np.vstack([starts[0], ends[mask]]) for starts, ends, mask in paths]

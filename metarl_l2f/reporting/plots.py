@@ -19,6 +19,7 @@ from metarl_l2f.runs.files import write_atomically
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("-", "--", ":", "-.")
+LABELS_INSIDE = 5
 styled = matplotlib.rc_context(
     {
         "text.parse_math": False,  # labels hold users' text
@@ -180,4 +181,7 @@ def _draw(axes: Axes, curves: Sequence[Curve], marker: str) -> None:
 
 
 def _legend(axes: Axes, curves: Sequence[Curve]) -> None:
-    axes.legend(list(axes.lines), [curve.label for curve in curves], frameon=False, fontsize=9)
+    labels = [curve.label for curve in curves]
+    legend = axes.legend(list(axes.lines), labels, frameon=False, fontsize=9)
+    if len(curves) > LABELS_INSIDE:
+        legend.set(loc="center left", bbox_to_anchor=(1, 0.5))

@@ -20,6 +20,7 @@ KEYS = {
     "video=PATH": "A video file, a folder of frames, or a folder of OTB sequences.",
     "box=x,y,w,h": "The target in the first frame, unless a groundtruth_rect.txt gives it.",
     "eval.steps=1": "Adaptation steps on the first frame.",
+    "algo.inner_rate=RATE": "Their rate, with track.meta_trained=false. Otherwise it is learned.",
     "task.backbone=DIR": "Where the run's backbone is now.",
 }
 
@@ -31,7 +32,6 @@ class _Keys(Settings):
 def main(arguments: list[str]) -> int:
     parser = usage.Parser("track", __doc__)
     keys = usage.STORED_RUN_KEYS | KEYS | dict(usage.key_entries(_Keys()))
-    del keys["algo.inner_rate=RATE"]  # a tracker has learned its own
     parser.epilog = usage.section("keys", keys)
     choices = parse_one(parser.parse_intermixed_args(arguments).words)
     if "video" not in choices:

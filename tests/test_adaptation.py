@@ -54,6 +54,7 @@ def test_junk_in_the_padding_changes_nothing(junk):
         ("l2f", [0, 8, 12]),
         ("l2f_paper", [0, 4, 8]),
         ("l2f_static", [0, 4, 8]),
+        ("l2f_probe", [0, 4, 8]),
     ],
 )
 def test_each_step_has_fresh_episodes_and_they_are_counted(algo, episodes_used):

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The navigation results. Stopping and starting again loses nothing.
+# The Fisher subsample against exact products, on navigation. Stopping loses nothing.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,8 +9,5 @@ runs=runs/results/nav2d
 train algo=maml,l2f out=$runs/default
 train algo=maml trpo.fisher_fraction=1 out=$runs/exact
 
-python scripts/compare.py $runs/default out=$runs/methods
 python scripts/compare.py $runs/default $runs/exact out=$runs/all
 cp $runs/all/returns.md results/navigation.md
-cp $runs/methods/adaptation.png results/navigation_returns.png
-cp $runs/all/learning.png results/navigation_learning.png

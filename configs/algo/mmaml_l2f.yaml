@@ -4,3 +4,5 @@ defaults: [mmaml, _self_]
 algo:
   name: mmaml_l2f
   attenuation: task
+  # With two, nothing trains the return after the first, which overshoots.
+  inner_steps: 1

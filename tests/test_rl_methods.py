@@ -24,9 +24,11 @@ PLAIN = ["mamlpp", "meta_sgd", "anil", "mmaml", "warp", "context", "emaml", "pro
 
 
 @pytest.mark.parametrize("algo", PLAIN)
-def test_a_method_with_l2f_differs_by_attenuation_alone(algo):
+def test_a_method_with_l2f_differs_only_as_documented(algo):
     plain, combined = (for_training({"algo": name}).algo for name in (algo, f"{algo}_l2f"))
-    assert combined == plain.model_copy(update={"name": f"{algo}_l2f", "attenuation": "task"})
+    changes = {"name": f"{algo}_l2f", "attenuation": "task"}
+    changes |= {"inner_steps": 1} if algo == "mmaml" else {}
+    assert combined == plain.model_copy(update=changes)
 
 
 def test_every_file_has_the_name_that_it_is_chosen_by():

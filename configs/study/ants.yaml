@@ -1,7 +1,7 @@
-# MAML's Figure 5 for the ants, with about 90 minutes of two cores for each run.
+# MAML's Figure 5 for the ants, with about 90 minutes of one core for each run.
 envs: [ant_dir, ant_vel]
 methods:
-  MAML: {algo: maml, train.iterations: 1400}
+  MAML: {algo: maml, train.iterations: 600}
   standing still:
     algo: random
     algo.inner_rate: 0.0

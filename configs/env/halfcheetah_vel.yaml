@@ -4,14 +4,14 @@ env:
   name: halfcheetah_vel
 # Chosen on validation tasks, for all methods alike: see docs/results.md.
 algo:
-  inner_rate: 0.1
+  inner_rate: 0.03
 policy:
-  initial_std: 0.5
+  initial_std: 0.25
   observations: running
 train:
   iterations: 200
-  tasks: 40
-  episodes: 10
+  tasks: 20
+  episodes: 20
 advantage:
   gae_lambda: 0.98
 trpo:

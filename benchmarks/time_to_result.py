@@ -1,13 +1,13 @@
 """Train MAML and L2F on both cheetahs with default settings, and report returns and time.
 
-    python benchmarks/time_to_result.py
+    python benchmarks/time_to_result.py [halfcheetah_vel] [halfcheetah_dir]
 
-Runs go to runs/results/, and the table to results/cheetahs.md. Stopping and starting again loses
-nothing. The floor is measured between iterations, and that time is not counted.
+Runs go to runs/results/, and each environment's table to results/timed/. Stopping and starting
+again loses nothing. The floor is measured between iterations, and that time is not counted.
 """
 
-import itertools
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from metarl_l2f.reporting.tables import Table
 ENVS, ALGOS = ("halfcheetah_vel", "halfcheetah_dir"), ("maml", "l2f")
 STOPS = (100, 200)
 FLOOR_EVERY = 20
-TABLE = Path(__file__).resolve().parents[1] / "results" / "cheetahs.md"
+TABLES = Path(__file__).resolve().parents[1] / "results" / "timed"
 
 
 def train_until(env: str, algo: str, iterations: int) -> dict[str, Any]:
@@ -43,9 +43,9 @@ def train_until(env: str, algo: str, iterations: int) -> dict[str, Any]:
     return json.loads(record.read_bytes())
 
 
-def main() -> None:
+def write_table(env: str) -> None:
     rows = []
-    for env, algo in itertools.product(ENVS, ALGOS):
+    for algo in ALGOS:
         floors: list[float] = []
         for iterations in STOPS:
             result = train_until(env, algo, iterations)
@@ -55,8 +55,9 @@ def main() -> None:
             row["minutes"] = f"{result['seconds'] / 60:.1f}"
             rows.append(row | {"floors": round(result["seconds"] / np.median(floors))})
             print(*rows[-1].values(), sep="  ", flush=True)
-    TABLE.write_text(f"{Table(rows).markdown()}\n{hardware()}\n", encoding="utf-8")
+    (TABLES / f"{env}.md").write_text(f"{Table(rows).markdown()}\n{hardware()}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main()
+    for name in sys.argv[1:] or ENVS:
+        write_table(name)

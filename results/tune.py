@@ -1,14 +1,16 @@
 """Tune the cheetahs' defaults on validation tasks, with the same candidates for MAML and L2F.
 
-    python results/tune.py
+    python results/tune.py [1] [2] [3]
 
-Each candidate is a change to BASE, and those of a round get the same number of episodes. Stopping
-and starting again loses nothing. The tables go to results/tuning.md.
+The numbers choose rounds. Each candidate is a change to BASE. Stopping and starting again loses
+nothing. Each round's table goes to results/tuning/.
 """
 
 import itertools
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from loky import ProcessPoolExecutor
 
@@ -45,26 +47,56 @@ SECOND_ROUND: tuple[dict[str, object], ...] = (
     {**LONGER, "algo.inner_rate": 0.1},
     {**LONGER, "algo.inner_rate": 0.1, "advantage.gae_lambda": 0.98},
 )
-SCORING = {"eval.split": "validation", "eval.tasks": 40, "eval.episodes": 20, "eval.steps": 1}
+# Under the second round's winner, one step still does little more than choose slow or fast.
+SMOOTHER = {**LONGER, "advantage.gae_lambda": 0.98}
+QUIETEST = {**SMOOTHER, "policy.initial_std": 0.25}
+THIRD_ROUND: tuple[dict[str, object], ...] = (
+    {**SMOOTHER, "algo.inner_rate": 0.1},
+    {**SMOOTHER, "algo.inner_rate": 0.03},
+    {**SMOOTHER, "algo.inner_rate": 0.01},
+    {**SMOOTHER, "algo.inner_rate": 0.03, "advantage.discount": 0.95},
+    {**QUIETEST, "algo.inner_rate": 0.03},
+    {**QUIETEST, "algo.inner_rate": 0.01},
+    {**QUIETEST, "algo.inner_rate": 0.003},
+    {**QUIETEST, "algo.inner_rate": 0.01, "trpo.cg_iterations": 25},
+    {**QUIETEST, "algo.inner_rate": 0.03, "train.episodes": 20},
+)
+SCORING = {"eval.split": "validation", "eval.episodes": 20, "eval.steps": 1}
+
+
+class Round(NamedTuple):
+    candidates: Sequence[dict[str, object]]
+    envs: Sequence[str]
+    validation_tasks: int
+
+
+ROUNDS = {
+    "1": Round(FIRST_ROUND, ENVS, 40),
+    "2": Round(SECOND_ROUND, ["halfcheetah_vel"], 40),
+    "3": Round(THIRD_ROUND, ["halfcheetah_vel"], 200),
+}
 
 
 def label(candidate: dict[str, object]) -> str:
     return " ".join(f"{key}={value}" for key, value in candidate.items()) or "base"
 
 
-def score(candidate: dict[str, object], env: str, algo: str) -> Estimate:
+def score(candidate: dict[str, object], env: str, algo: str, tasks: int) -> Estimate:
     out = Path("runs/tuning") / env / algo / slug(label(candidate))
     run = {"env": env, "algo": algo, "out": out, "resume": "auto", "workers": 1}
     no_other_scores = {"train.validate_every": 0, "eval.after_training": False}
-    results = metarl_l2f.train(BASE | candidate | run | no_other_scores).evaluate(SCORING)
+    trained = metarl_l2f.train(BASE | candidate | run | no_other_scores)
+    results = trained.evaluate(SCORING | {"eval.tasks": tasks})
     print(env, algo, label(candidate), Estimate.read(results["steps"][1]), flush=True)
     return Estimate.read(results["steps"][1])
 
 
-def table(candidates: Sequence[dict[str, object]], envs: Sequence[str]) -> str:
+def table(candidates: Sequence[dict[str, object]], envs: Sequence[str], tasks: int) -> str:
     columns = list(itertools.product(envs, ALGOS))
     with ProcessPoolExecutor(allowed_cpus()) as pool:
-        scores = [[pool.submit(score, one, *column) for column in columns] for one in candidates]
+        scores = [
+            [pool.submit(score, one, *column, tasks) for column in columns] for one in candidates
+        ]
         rows = [
             {"candidate": label(candidate)}
             | {", ".join(column): cell.result() for column, cell in zip(columns, row, strict=True)}
@@ -74,5 +106,6 @@ def table(candidates: Sequence[dict[str, object]], envs: Sequence[str]) -> str:
 
 
 if __name__ == "__main__":
-    tables = [table(FIRST_ROUND, ENVS), table(SECOND_ROUND, ["halfcheetah_vel"])]
-    Path(__file__).with_name("tuning.md").write_text("\n".join(tables), encoding="utf-8")
+    for number in sys.argv[1:] or ROUNDS:
+        file = Path(__file__).with_name("tuning") / f"round_{number}.md"
+        file.write_text(table(*ROUNDS[number]), encoding="utf-8")

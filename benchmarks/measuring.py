@@ -19,13 +19,11 @@ from metarl_l2f.rl.iteration import Metrics, meta_iteration
 from metarl_l2f.rl.learner import open_learner
 
 CHEETAH_FILE = str(files("gymnasium") / "envs/mujoco/assets/half_cheetah.xml")
-# Noise and step size alter the contacts and the line search, so timings do not follow the defaults.
-CHEETAH: dict[str, object] = {
+PAPER_CHEETAH: dict[str, object] = {
     "env": "halfcheetah_vel",
-    "algo.inner_rate": 0.1,
-    "policy.initial_std": 0.5,
+    "train.tasks": 40,
+    "train.episodes": 20,
 }
-PAPER_CHEETAH = CHEETAH | {"train.tasks": 40, "train.episodes": 20}
 
 
 class PhysicsFloor:

@@ -6,7 +6,7 @@ python benchmarks/scaling.py
 import itertools
 
 from loky import ProcessPoolExecutor
-from measuring import CHEETAH, PhysicsFloor, hardware, iterations, median, peak_gigabytes
+from measuring import PhysicsFloor, hardware, iterations, median, peak_gigabytes
 
 from metarl_l2f.cli.configure import for_training
 
@@ -15,7 +15,7 @@ BASE = {"train.tasks": 10, "train.episodes": 10, "env.horizon": 200}
 
 def measure(sizes: dict[str, int], repeats: int) -> tuple[float, float, float]:
     """Seconds and floors for an iteration, and the process's peak memory."""
-    config = for_training(CHEETAH | {"algo": "maml", "device": "cpu", **sizes})
+    config = for_training({"env": "halfcheetah_vel", "algo": "maml", "device": "cpu", **sizes})
     floor = PhysicsFloor()
     rows = [
         row | {"floors": row["total_s"] / floor.seconds()}

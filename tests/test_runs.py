@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -34,6 +35,7 @@ import metarl_l2f
 from metarl_l2f import UserError
 from metarl_l2f.rl import training
 from metarl_l2f.rl.saved import Saved
+from metarl_l2f.runs.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 
 QUICK = TINY | NO_EVALUATION
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -199,6 +201,7 @@ def test_damaged_foreign_and_newer_checkpoints_are_refused(command):
         (good[:-1] + bytes([good[-1] ^ 1]), "checksum"),
         (Path("pickle.pt").read_bytes(), "is damaged"),
         (safetensors.torch.save(tensors), "no format version"),
+        (safetensors.torch.save({"w": torch.ones(1, dtype=torch.bfloat16)}), "no format version"),
         (safetensors.torch.save(tensors, newer), "format version 99"),
     ]
     for content, cause in cases:
@@ -210,6 +213,22 @@ def test_damaged_foreign_and_newer_checkpoints_are_refused(command):
         assert path.read_bytes() == content
     assert not Path("ran").exists()
     assert command("eval-rl", "run=run", "eval.checkpoint=best_training").status == 0
+
+
+def test_a_checkpoint_is_read_whole_while_training_replaces_it():
+    path = Path("last.safetensors")
+
+    def write(numbers):
+        for number in numbers:
+            save_checkpoint(path, Checkpoint({"number": number}, {"w": torch.tensor([number])}))
+
+    write([0])
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write, range(1, 301))
+        while not writing.done():
+            header, tensors = load_checkpoint(path)
+            assert tensors["w"].tolist() == [header["number"]]
+    assert load_checkpoint(path).header == {"number": 300}
 
 
 def test_a_run_of_format_1_evaluates_compares_and_resumes(command):

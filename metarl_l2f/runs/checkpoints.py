@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from metarl_l2f.errors import UserError
@@ -34,13 +35,21 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 def load_checkpoint(path: Path) -> Checkpoint:
     try:
-        with safetensors.safe_open(path, "pt") as file:
+        # Through NumPy, which opens the file once. For torch, safetensors opens it again for the
+        # tensors, and by then training may have replaced it.
+        with safetensors.safe_open(path, "np") as file:
             metadata, names = file.metadata() or {}, file.keys()
-            # Cloned, so that nothing stays mapped to a file that training will replace.
-            tensors = {name: file.get_tensor(name).clone() for name in names}
+            _check_version(path, metadata.get("format_version", ""))
+            tensors = {name: torch.tensor(file.get_tensor(name)) for name in names}
     except safetensors.SafetensorError as error:
         raise _damaged(path, str(error)) from None
-    version = metadata.get("format_version", "")
+    header = metadata.get("header", "")
+    if metadata.get("sha256") != _checksum(header, tensors):
+        raise _damaged(path, "its checksum does not match")
+    return Checkpoint(json.loads(header), tensors)
+
+
+def _check_version(path: Path, version: str) -> None:
     if not version.isdecimal():
         raise _damaged(path, "it has no format version")
     if int(version) > FORMAT_VERSION:
@@ -48,10 +57,6 @@ def load_checkpoint(path: Path) -> Checkpoint:
             f"The checkpoint {path} has format version {version}, and this release reads up to "
             f"{FORMAT_VERSION}. Update metarl-l2f."
         )
-    header = metadata.get("header", "")
-    if metadata.get("sha256") != _checksum(header, tensors):
-        raise _damaged(path, "its checksum does not match")
-    return Checkpoint(json.loads(header), tensors)
 
 
 def _checksum(header: str, tensors: dict[str, Tensor]) -> str:

@@ -1,6 +1,6 @@
 """Tune the cheetahs' defaults on validation tasks, with the same candidates for MAML and L2F.
 
-    python results/tune.py [1] [2] [3]
+    python results/tune.py [1] [2] [3] [4]
 
 The numbers choose rounds. Each candidate is a change to BASE. Stopping and starting again loses
 nothing. Each round's table goes to results/tuning/.
@@ -61,6 +61,15 @@ THIRD_ROUND: tuple[dict[str, object], ...] = (
     {**QUIETEST, "algo.inner_rate": 0.01, "trpo.cg_iterations": 25},
     {**QUIETEST, "algo.inner_rate": 0.03, "train.episodes": 20},
 )
+# With twenty episodes L2F's seeds differ by as much as these candidates, so each gets two.
+FULLER = {**QUIETEST, "algo.inner_rate": 0.03, "train.episodes": 20}
+FOURTH_ROUND: tuple[dict[str, object], ...] = (
+    {**FULLER},
+    {**FULLER, "algo.inner_rate": 0.06},
+    {**FULLER, "trpo.max_kl": 0.05},
+    {**FULLER, "policy.initial_std": 0.15},
+    {**FULLER, "advantage.gae_lambda": 0.95},
+)
 SCORING = {"eval.split": "validation", "eval.episodes": 20, "eval.steps": 1}
 
 
@@ -68,12 +77,14 @@ class Round(NamedTuple):
     candidates: Sequence[dict[str, object]]
     envs: Sequence[str]
     validation_tasks: int
+    seeds: Sequence[int] = (0,)
 
 
 ROUNDS = {
     "1": Round(FIRST_ROUND, ENVS, 40),
     "2": Round(SECOND_ROUND, ["halfcheetah_vel"], 40),
     "3": Round(THIRD_ROUND, ["halfcheetah_vel"], 200),
+    "4": Round(FOURTH_ROUND, ["halfcheetah_vel"], 200, seeds=(4, 5)),
 }
 
 
@@ -81,26 +92,30 @@ def label(candidate: dict[str, object]) -> str:
     return " ".join(f"{key}={value}" for key, value in candidate.items()) or "base"
 
 
-def score(candidate: dict[str, object], env: str, algo: str, tasks: int) -> Estimate:
-    out = Path("runs/tuning") / env / algo / slug(label(candidate))
-    run = {"env": env, "algo": algo, "out": out, "resume": "auto", "workers": 1}
+def score(candidate: dict[str, object], env: str, algo: str, seed: int, tasks: int) -> Estimate:
+    out = Path("runs/tuning") / env / algo / f"{slug(label(candidate))}-seed{seed}"
+    run = {"env": env, "algo": algo, "seed": seed, "out": out, "resume": "auto", "workers": 1}
     no_other_scores = {"train.validate_every": 0, "eval.after_training": False}
     trained = metarl_l2f.train(BASE | candidate | run | no_other_scores)
     results = trained.evaluate(SCORING | {"eval.tasks": tasks})
-    print(env, algo, label(candidate), Estimate.read(results["steps"][1]), flush=True)
+    print(env, algo, seed, label(candidate), Estimate.read(results["steps"][1]), flush=True)
     return Estimate.read(results["steps"][1])
 
 
-def table(candidates: Sequence[dict[str, object]], envs: Sequence[str], tasks: int) -> str:
-    columns = list(itertools.product(envs, ALGOS))
+def table(chosen: Round) -> str:
+    columns = {
+        f"{env}, {algo}" + (f", seed {seed}" if len(chosen.seeds) > 1 else ""): (env, algo, seed)
+        for env, algo, seed in itertools.product(chosen.envs, ALGOS, chosen.seeds)
+    }
     with ProcessPoolExecutor(allowed_cpus()) as pool:
         scores = [
-            [pool.submit(score, one, *column, tasks) for column in columns] for one in candidates
+            [pool.submit(score, one, *run, chosen.validation_tasks) for run in columns.values()]
+            for one in chosen.candidates
         ]
         rows = [
             {"candidate": label(candidate)}
-            | {", ".join(column): cell.result() for column, cell in zip(columns, row, strict=True)}
-            for candidate, row in zip(candidates, scores, strict=True)
+            | {title: cell.result() for title, cell in zip(columns, row, strict=True)}
+            for candidate, row in zip(chosen.candidates, scores, strict=True)
         ]
     return Table(rows).markdown()
 
@@ -108,4 +123,4 @@ def table(candidates: Sequence[dict[str, object]], envs: Sequence[str], tasks: i
 if __name__ == "__main__":
     for number in sys.argv[1:] or ROUNDS:
         file = Path(__file__).with_name("tuning") / f"round_{number}.md"
-        file.write_text(table(*ROUNDS[number]), encoding="utf-8")
+        file.write_text(table(ROUNDS[number]), encoding="utf-8")

@@ -4,7 +4,7 @@ env:
   name: halfcheetah_vel
 # Chosen on validation tasks, for all methods alike: see docs/results.md.
 algo:
-  inner_rate: 0.03
+  inner_rate: 0.06
 policy:
   initial_std: 0.25
   observations: running

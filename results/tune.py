@@ -50,6 +50,7 @@ SECOND_ROUND: tuple[dict[str, object], ...] = (
 # Under the second round's winner, one step still does little more than choose slow or fast.
 SMOOTHER = {**LONGER, "advantage.gae_lambda": 0.98}
 QUIETEST = {**SMOOTHER, "policy.initial_std": 0.25}
+FULLER = {**QUIETEST, "algo.inner_rate": 0.03, "train.episodes": 20}
 THIRD_ROUND: tuple[dict[str, object], ...] = (
     {**SMOOTHER, "algo.inner_rate": 0.1},
     {**SMOOTHER, "algo.inner_rate": 0.03},
@@ -59,10 +60,9 @@ THIRD_ROUND: tuple[dict[str, object], ...] = (
     {**QUIETEST, "algo.inner_rate": 0.01},
     {**QUIETEST, "algo.inner_rate": 0.003},
     {**QUIETEST, "algo.inner_rate": 0.01, "trpo.cg_iterations": 25},
-    {**QUIETEST, "algo.inner_rate": 0.03, "train.episodes": 20},
+    {**FULLER},
 )
 # With twenty episodes L2F's seeds differ by as much as these candidates, so each gets two.
-FULLER = {**QUIETEST, "algo.inner_rate": 0.03, "train.episodes": 20}
 FOURTH_ROUND: tuple[dict[str, object], ...] = (
     {**FULLER},
     {**FULLER, "algo.inner_rate": 0.06},
@@ -93,7 +93,9 @@ def label(candidate: dict[str, object]) -> str:
 
 
 def score(candidate: dict[str, object], env: str, algo: str, seed: int, tasks: int) -> Estimate:
-    out = Path("runs/tuning") / env / algo / f"{slug(label(candidate))}-seed{seed}"
+    # Seed 0's folders have no suffix, so that those of earlier releases resume.
+    name = slug(label(candidate)) + (f"-seed{seed}" if seed else "")
+    out = Path("runs/tuning") / env / algo / name
     run = {"env": env, "algo": algo, "seed": seed, "out": out, "resume": "auto", "workers": 1}
     no_other_scores = {"train.validate_every": 0, "eval.after_training": False}
     trained = metarl_l2f.train(BASE | candidate | run | no_other_scores)

@@ -2,8 +2,9 @@
 
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
+import gymnasium
 from packaging.version import Version
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
@@ -199,10 +200,19 @@ class GymSettings(FamilySettings):
     """Steps in an episode; by default the registered max_episode_steps."""
     kwargs: dict[str, JsonValue] = Field(default_factory=dict)
     """Arguments for the environment's constructor."""
+    stateful: bool = False
+    """Accept an environment whose episodes depend on its earlier ones, as a curriculum's do."""
 
     @property
     def label(self) -> str:
         return self.id
+
+    def code_sources(self) -> list[Any]:
+        if ":" in self.id:
+            return [self.id]
+        if (spec := gymnasium.registry.get(self.id)) is None:
+            return []
+        return [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
 
     @model_validator(mode="after")
     def _needs_id(self) -> Self:

@@ -1,10 +1,12 @@
 """What a task family is: a distribution of tasks, and a batch of episodes stepped as arrays."""
 
+import io
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, NamedTuple, Self
 
+import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +15,9 @@ from metarl_l2f.streams import Split
 
 Array = NDArray[Any]
 Task = Any
+
+# From this many values an array is compared by its bytes, which is quicker.
+LARGE_TASK = 1000
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,10 @@ class TaskFamily(ABC):
     def render(self) -> Array:
         """An RGB picture of the first episode of the first task."""
 
+    def examine(self, tasks: int) -> list[str]:
+        """Before training on batches of this many tasks: refuse, or give warnings."""
+        return []
+
     def close(self) -> None:  # noqa: B027 (a family may hold nothing to release)
         """Release simulators and renderers."""
 
@@ -82,6 +91,36 @@ def in_turn(names: Sequence[str], count: int, rng: np.random.Generator) -> list[
     """Each name equally often, but for a random remainder. Equal names stand together."""
     chosen = np.resize(rng.permutation(len(names)), count)
     return [names[index] for index in np.sort(chosen)]
+
+
+def task_identity(task: Task) -> Hashable:
+    """Equal for tasks that hold equal values, whatever arrays or objects hold them."""
+    if isinstance(task, Mapping):
+        return frozenset((name, task_identity(value)) for name, value in task.items())
+    if isinstance(task, np.ndarray | np.generic) and task.dtype != object:
+        task = np.asarray(task)
+        return (
+            task_identity(task.tolist()) if task.size < LARGE_TASK else (task.shape, task.tobytes())
+        )
+    if hasattr(task, "tolist"):  # a tensor
+        return task_identity(task.tolist())
+    if isinstance(task, list | tuple):
+        return tuple(map(task_identity, task))
+    if isinstance(task, str | bytes | int | float | None):
+        return task if task == task else "nan"
+    if is_dataclass(task) and not isinstance(task, type):
+        return task_identity({field.name: getattr(task, field.name) for field in fields(task)})
+    content = io.BytesIO()
+    _ValuePickler(content).dump(task)
+    return content.getvalue()
+
+
+class _ValuePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, part: Any) -> Any:
+        """A tensor's own pickle holds its address."""
+        if hasattr(part, "tolist") and not isinstance(part, type):
+            return list, ([part.tolist()],)
+        return super().reducer_override(part)
 
 
 def describe_task(task: Task) -> str:

@@ -1,24 +1,24 @@
 """A user's Gymnasium environment as a task family, with one instance for each episode."""
 
 import copy
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import cloudpickle
 import gymnasium
 import numpy as np
-import torch
 
+from metarl_l2f.envs import gym_probe, watchdog
 from metarl_l2f.envs.config import GymSettings
-from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily
+from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily, task_identity
+from metarl_l2f.envs.gym_seeding import Env, layers, seed_globals, seed_own_generators
 from metarl_l2f.envs.opengl import MISSING_OPENGL
 from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.errors import UserError
 from metarl_l2f.streams import Split
 from metarl_l2f.user_code import blamed_on
-
-Env = gymnasium.Env[Any, Any]
 
 # The first method that an environment has supplies the split. Validation never sees test tasks.
 TASK_SOURCES: dict[Split, tuple[str, ...]] = {
@@ -27,6 +27,25 @@ TASK_SOURCES: dict[Split, tuple[str, ...]] = {
     "test": ("sample_test_tasks", "sample_tasks"),
 }
 TASK_SETTERS = ("set_task", "reset_task")
+SUCCESS_KEYS = ("success", "is_success")
+# Their running moments are in no checkpoint, and differ between the instances of one run.
+NORMALISERS = {
+    "NormalizeObservation": "policy.observations=running, the default, standardises observations "
+    "and keeps the moments in the checkpoint",
+    "NormalizeReward": "advantages are standardised for each task, so a reward's scale does not "
+    "matter, and policy.observations=running is our normaliser of observations",
+}
+# How Gymnasium's own wrappers fail on an environment that was written for Gym.
+OLD_API_SIGNS = (
+    "expected 5, got 4",
+    "unexpected keyword argument 'seed'",
+    "unexpected keyword argument 'options'",
+    "must inherit from the gymnasium.Env",
+)
+OLD_API = (
+    "That is the old Gym API. In Gymnasium, reset(seed, options) returns (observation, info), and "
+    "step returns five values. Update it, or wrap it in shimmy.GymV21CompatibilityV0."
+)
 
 
 class GymFamily(TaskFamily):
@@ -37,9 +56,13 @@ class GymFamily(TaskFamily):
         self._filming = filming
         self._name = f"The environment {settings.id}"
         # Constructors that draw a set of tasks or a layout must agree in every process.
-        _seed_globals(0)
+        seed_globals(0)
         first = self._make()
         self._envs = [first]
+        self._refuse_normalisers(first)
+        with self._calling("giving its spaces"):
+            spaces = Spaces(first.observation_space, first.action_space)
+            cloudpickle.dumps(spaces)  # as they have to reach the trainer
         self._method(first, TASK_SOURCES["train"])
         self._method(first, TASK_SETTERS)
         horizon = settings.horizon or (first.spec and first.spec.max_episode_steps)
@@ -48,7 +71,6 @@ class GymFamily(TaskFamily):
                 f"{self._name} is registered without max_episode_steps. "
                 "Give the length of an episode, such as env.horizon=100."
             )
-        spaces = Spaces(first.observation_space, first.action_space)
         self.info = FamilyInfo(
             spaces,
             horizon,
@@ -59,12 +81,19 @@ class GymFamily(TaskFamily):
             ),
         )
 
+    def examine(self, tasks: int) -> list[str]:
+        build = partial(GymFamily, self._settings, filming=False)
+        return gym_probe.examine(build, self._name, tasks, self._settings.stateful)
+
     def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
         env = self._envs[0]
-        _seed_globals(int(rng.integers(2**32)))
+        seed = int(rng.integers(2**32))
+        seed_globals(seed)
         env.unwrapped.np_random = rng
-        with blamed_on(f"{self._name}, sampling tasks,"):
+        with self._calling("sampling tasks"):
+            seed_own_generators(env, seed)
             tasks = list(self._method(env, TASK_SOURCES[split])(count))
+            cloudpickle.dumps(tasks)
         if len(tasks) != count:
             raise UserError(
                 f"{self._name} gave {len(tasks)} {split} tasks when asked for {count}. "
@@ -78,13 +107,13 @@ class GymFamily(TaskFamily):
         self._shape = (len(tasks), episodes)
         count = len(tasks) * episodes
         while len(self._envs) < count:
-            _seed_globals(0)
+            seed_globals(0)
             self._envs.append(self._make())
-        _seed_globals(int(rngs[0].integers(2**32)))
+        seed_globals(int(rngs[0].integers(2**32)))
         seeds = np.concatenate([rng.integers(2**31, size=episodes) for rng in rngs]).tolist()
         self._observations = np.empty((count, self.info.spaces.features), np.float32)
         self._running = list(range(count))
-        with blamed_on(f"{self._name}, in reset,"):
+        with self._calling("in reset"):
             for index in self._running:
                 self._start(index, tasks[index // episodes], seeds[index])
         return self._checked(self._observations, "an observation")
@@ -95,15 +124,21 @@ class GymFamily(TaskFamily):
         rewards, success = np.zeros((2, count))
         terminated, truncated = np.zeros((2, count), bool)
         reports_success = False
-        with blamed_on(f"{self._name}, in step,"):
+        with self._calling("in step"):
             for index in self._running:
+                watchdog.beat()
                 result = self._envs[index].step(env_actions[index])
                 if len(result) != 5:
-                    raise self._old_api("step must return five values")
-                observation, rewards[index], terminated[index], truncated[index], info = result
+                    raise UserError(
+                        f"{self._name} returned {len(result)} values from step. {OLD_API}"
+                    )
+                observation, reward, ends, is_cut, info = result
                 self._observations[index] = self.info.spaces.flatten(observation)
-                if "success" in info:
-                    success[index], reports_success = info["success"], True
+                rewards[index] = self._number(reward, "reward")
+                terminated[index] = self._number(ends, "terminated")
+                truncated[index] = self._number(is_cut, "truncated")
+                if key := next((key for key in SUCCESS_KEYS if key in info), None):
+                    success[index], reports_success = self._number(info[key], key), True
         ended = terminated | truncated
         self._running = [index for index in self._running if not ended[index]]
         return Step(
@@ -116,7 +151,7 @@ class GymFamily(TaskFamily):
 
     def render(self) -> Array:
         try:
-            with blamed_on(f"{self._name}, in render,"):
+            with self._calling("in render"):
                 picture = np.asarray(self._envs[0].render())
         except UserError as error:
             if "GL" in str(error):
@@ -134,6 +169,7 @@ class GymFamily(TaskFamily):
         kwargs: dict[str, Any] = copy.deepcopy(self._settings.kwargs)
         if self._filming:
             kwargs["render_mode"] = "rgb_array"
+        watchdog.beat()
         try:
             with blamed_on(f"Creating the environment {self._settings.id}"):
                 horizon = self._settings.horizon
@@ -143,17 +179,23 @@ class GymFamily(TaskFamily):
         except UserError as error:
             if "render_mode" in str(error):
                 fix = "To be filmed, it must accept render_mode='rgb_array' and define render()."
+            elif any(sign in str(error) for sign in OLD_API_SIGNS):
+                fix = OLD_API
             else:
                 fix = "Check env.id and env.kwargs. Modules are found from the working directory."
             raise UserError(f"{error}\n{fix}") from error
 
     def _start(self, index: int, task: Task, seed: int) -> None:
         env = self._envs[index]
+        watchdog.beat()
+        # For a set_task that draws, and a reset that does not pass its seed on.
+        env.unwrapped.np_random = np.random.default_rng([seed, 1, 1])
+        seed_own_generators(env, seed)
         self._method(env, TASK_SETTERS)(copy.deepcopy(task))  # a copy, since it may be changed
         task_as_set = _snapshot_of_task(env)
         result = env.reset(seed=seed)
         if not (isinstance(result, tuple) and len(result) == 2):
-            raise self._old_api("reset must return (observation, info)")
+            raise UserError(f"{self._name} did not return a pair from reset. {OLD_API}")
         if _snapshot_of_task(env) != task_as_set:
             raise UserError(
                 f"{self._name} changes its task in reset(), so there is nothing to adapt to. "
@@ -178,20 +220,43 @@ class GymFamily(TaskFamily):
             )
         return values.reshape(self._shape + values.shape[1:]).copy()
 
-    def _old_api(self, rule: str) -> UserError:
-        return UserError(f"{self._name} follows the old Gym API. In Gymnasium, {rule}.")
+    def _number(self, value: Any, name: str) -> float:
+        if isinstance(value, float | int | np.generic):
+            return float(value)
+        if (array := np.asarray(value, float)).size != 1:
+            raise UserError(
+                f"{self._name} returned {name} with shape {array.shape}. Return one number."
+            )
+        return array.item()
+
+    def _refuse_normalisers(self, env: Env) -> None:
+        for layer in layers(env):
+            for name, ours in NORMALISERS.items():
+                if (
+                    isinstance(layer, getattr(gymnasium.wrappers, name))
+                    and layer.update_running_mean
+                ):
+                    raise UserError(
+                        f"{self._name} is wrapped in {name}, whose running moments no checkpoint "
+                        f"holds, so a stored run would score differently. Remove it: {ours}."
+                    )
+
+    @contextmanager
+    def _calling(self, doing: str) -> Iterator[None]:
+        watchdog.beat()
+        try:
+            with blamed_on(f"{self._name}, {doing},"):
+                yield
+        except UserError as error:
+            if any(sign in str(error) for sign in OLD_API_SIGNS):
+                raise UserError(f"{error}\n{OLD_API}") from error
+            raise
 
 
-def _snapshot_of_task(env: Env) -> bytes | None:
+def _snapshot_of_task(env: Env) -> Hashable:
     if env.has_wrapper_attr("get_task"):
-        return cloudpickle.dumps(env.get_wrapper_attr("get_task")())
+        return task_identity(env.get_wrapper_attr("get_task")())
     return None
-
-
-def _seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.default_generator.manual_seed(seed)
 
 
 def _pixel_scale(space: gymnasium.Space[Any]) -> Array:

@@ -1,7 +1,7 @@
 """What the `env.*` settings of every family have."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -33,6 +33,10 @@ class FamilySettings(Settings):
 
     def check_installed(self) -> None:
         """Refuse, before any worker starts, if the family's simulator is absent."""
+
+    def code_sources(self) -> list[Any]:
+        """The user's code behind the family: names of modules, classes or functions."""
+        return []
 
     def measured(self, info: FamilyInfo) -> Self:
         """These settings with what only the built family knows, for a run to record."""

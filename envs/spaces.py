@@ -1,5 +1,8 @@
 """Translation between an environment's Gymnasium spaces and the policy's flat vectors."""
 
+import math
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +13,9 @@ from numpy.typing import NDArray
 
 from metarl_l2f.errors import UserError
 
+# A bound of this size stands for none, as ±float32's largest value does.
+HUGE = 1e9
+
 
 @dataclass(frozen=True)
 class Spaces:
@@ -17,10 +23,11 @@ class Spaces:
     action: Space[Any]
 
     def __post_init__(self) -> None:
-        if not self.observation.is_np_flattenable:
+        if parts := list(_unflattenable(self.observation)):
             raise UserError(
-                f"The observation space {self.observation} has no fixed size, so Gymnasium cannot "
-                "flatten it. Pad the observations to a Box."
+                f"Gymnasium cannot flatten {parts[0]} in the observations to a fixed size. Leave "
+                "it out with gymnasium.wrappers.FilterObservation, or turn it into a Box with "
+                "TransformObservation. For MiniGrid, use minigrid.wrappers.ImgObsWrapper."
             )
         supported = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
         if not isinstance(self.action, supported):
@@ -54,6 +61,7 @@ class Spaces:
         return (2,) * self.action_size if isinstance(self.action, spaces.MultiBinary) else ()
 
     def flatten(self, observation: Any) -> NDArray[Any]:
+        _check_shapes(self.observation, observation)
         return np.asarray(spaces.flatten(self.observation, observation))
 
     def to_env(self, actions: NDArray[Any]) -> NDArray[Any]:
@@ -62,11 +70,48 @@ class Spaces:
         actions = actions.reshape(actions.shape[:-1] + (space.shape or ()))
         if not isinstance(space, spaces.Box):
             return (actions + getattr(space, "start", 0)).astype(space.dtype)
-        bounded = space.bounded_below & space.bounded_above
-        low, high = np.where(bounded, space.low, -1.0), np.where(bounded, space.high, 1.0)
+        low, high = self._span
         scaled = np.clip((high + low) / 2 + actions * (high - low) / 2, space.low, space.high)
         is_integer = np.issubdtype(space.dtype, np.integer)
         return (scaled.round() if is_integer else scaled).astype(space.dtype)
+
+    @cached_property
+    def _span(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """What outputs of ±1 stand for: the bounds, or themselves, or the side of a lone bound."""
+        assert isinstance(self.action, spaces.Box)
+        low, high = self.action.low, self.action.high
+        bounded = (low > -HUGE) & (high < HUGE)
+        start = np.where(low >= 1, low, np.where(high <= -1, high - 2.0, -1.0))
+        return np.where(bounded, low, start), np.where(bounded, high, start + 2)
+
+
+def _unflattenable(space: Space[Any]) -> Iterator[Space[Any]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for part in space.values() if isinstance(space, spaces.Dict) else space:
+            yield from _unflattenable(part)
+        return
+    with suppress(NotImplementedError):  # of a space that Gymnasium does not know
+        if space.is_np_flattenable and spaces.flatdim(space) >= 0:
+            return
+    yield space
+
+
+def _check_shapes(space: Space[Any], observation: Any) -> None:
+    """Flattening would let a wrong size be broadcast, or an image's axes be in another order."""
+    if isinstance(space, spaces.Dict):
+        for name, part in space.items():
+            _check_shapes(part, observation[name])
+    elif isinstance(space, spaces.Tuple):
+        for part, value in zip(space, observation, strict=True):
+            _check_shapes(part, value)
+    elif space.shape is not None and (shape := np.shape(observation)) != space.shape:
+        axes, declared = ([n for n in one if n != 1] for one in (shape, space.shape))
+        is_flat = min(len(axes), len(declared)) < 2
+        if math.prod(axes) != math.prod(declared) or not (is_flat or axes == declared):
+            raise UserError(
+                f"An observation has shape {shape}, and its space {space} has shape "
+                f"{space.shape}. Make the environment's observation_space and observations agree."
+            )
 
 
 def vector_spaces(features: int, actions: int) -> Spaces:

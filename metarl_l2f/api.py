@@ -19,6 +19,7 @@ from metarl_l2f.rl.results import evaluate_saved
 from metarl_l2f.rl.rollouts.sampler import Actor
 from metarl_l2f.rl.training import open_training
 from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.labels import warn_of_changed_code
 from metarl_l2f.runs.metrics import read_metrics
 from metarl_l2f.runs.shipped import located
 from metarl_l2f.user_code import blamed_on
@@ -58,6 +59,8 @@ class Run:
         """The run's folder."""
         self.settings: dict[str, Any] = config.plain()
         """The resolved settings, nested as in config.yaml."""
+        self.checkpoint: dict[str, Any] = saved.description
+        """The `name` and `iteration` of the weights that evaluating and adapting use."""
 
     @property
     def metrics(self) -> list[dict[str, Any]]:
@@ -82,6 +85,7 @@ class Run:
         if problem := config.env.task_problem(task):
             raise UserError(problem)
         with open_learner(config) as learner:
+            warn_of_changed_code(saved, learner.origin.code)
             state, key = state_to_evaluate(learner, saved), config.eval.key
             adaptation = Adaptation(learner, state, [task], config.eval.episodes, key)
             returns = [float(rollout.returns().mean()) for rollout in adaptation.through(steps)]

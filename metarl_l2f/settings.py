@@ -1,19 +1,40 @@
 """The base of every group of settings: frozen, validated and strict about unknown keys."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from metarl_l2f.errors import UserError, suggestion
 
-Count = Annotated[int, Field(strict=True, ge=1)]
-Natural = Annotated[int, Field(strict=True, ge=0)]
-Seed = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
-Positive = Annotated[float, Field(strict=True, gt=0)]
-NonNegative = Annotated[float, Field(strict=True, ge=0)]
-Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
+
+def _not_boolean(value: object) -> object:
+    """A quoted number is a number, and `true` is not."""
+    if isinstance(value, bool):
+        raise PydanticCustomError("number_type", "Input should be a valid number")
+    return value
+
+
+_NUMBER = BeforeValidator(_not_boolean)
+Count = Annotated[int, Field(ge=1), _NUMBER]
+Natural = Annotated[int, Field(ge=0), _NUMBER]
+Seed = Annotated[int, Field(ge=0, lt=2**63), _NUMBER]
+Positive = Annotated[float, Field(gt=0), _NUMBER]
+NonNegative = Annotated[float, Field(ge=0), _NUMBER]
+Fraction = Annotated[float, Field(ge=0, le=1), _NUMBER]
+
+
+@dataclass(frozen=True)
+class Only:
+    """Annotates a key, or a section, that has an effect only under some other settings."""
+
+    when: str
+    """Completes "It applies only ..."."""
+    holds: Callable[[Any], object]
+    """Of a run's whole settings."""
 
 
 class Settings(BaseModel):
@@ -53,6 +74,17 @@ class Settings(BaseModel):
         """Nested dictionaries that JSON and YAML can hold, and that `parse` reads back."""
         return self.model_dump(mode="json")
 
+    def unused(self, whole: "Settings | None" = None) -> dict[str, str]:
+        """The dotted keys and sections that have no effect here, each with when it has one."""
+        found = {}
+        for name, field in type(self).model_fields.items():
+            conditions = (mark for mark in field.metadata if isinstance(mark, Only))
+            if unmet := next((one for one in conditions if not one.holds(whole or self)), None):
+                found[name] = unmet.when
+            elif isinstance(section := getattr(self, name), Settings):
+                found |= {f"{name}.{k}": when for k, when in section.unused(whole or self).items()}
+        return found
+
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The leaves of nested settings under their dotted keys."""
@@ -61,6 +93,11 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def typed(value: Any) -> str:
+    """A value as it is typed on a command line."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:

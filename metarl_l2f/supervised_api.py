@@ -12,6 +12,7 @@ from metarl_l2f.cli.configure import stored_run, training_config
 from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.labels import warn_of_changed_code
 from metarl_l2f.runs.metrics import Row, read_metrics
 from metarl_l2f.settings import flatten
 from metarl_l2f.supervised.evaluation import states_to_evaluate
@@ -35,6 +36,8 @@ class SupervisedRun:
         """The run's folder."""
         self.settings: dict[str, Any] = config.plain()
         """The resolved settings, nested as in config.yaml."""
+        self.checkpoint: dict[str, Any] = saved.description
+        """The `name` and `iteration` of the weights that evaluating and adapting use."""
 
     @property
     def metrics(self) -> list[Row]:
@@ -44,7 +47,7 @@ class SupervisedRun:
     def evaluate(self, settings: Choices | None = None) -> dict[str, Any]:
         """What `eval-supervised` with these keys would write to scores.json. No file changes."""
         saved, config = stored_run(SUPERVISED, {**self._choices, **(settings or {})})
-        with open_learner(config, self._custom) as learner:
+        with open_learner(config, self._custom, saved.origin.data) as learner:
             return evaluate_saved(learner, saved, states_to_evaluate(learner, saved))
 
     def adapt(self, inputs: Any, targets: Any, steps: int | None = None) -> Callable[[Any], Tensor]:
@@ -53,6 +56,7 @@ class SupervisedRun:
         saved, config = stored_run(SUPERVISED, {**self._choices, **chosen})
         with open_learner(for_prediction(config), self._custom) as learner:
             shape = learner.tasks.shape
+            warn_of_changed_code(saved, learner.code)
 
             def checked(batch: Tensor) -> Tensor:
                 if batch.shape[2:] != shape.inputs:

@@ -27,14 +27,18 @@ def blamed_on(what: str) -> Iterator[None]:
         raise UserError(f"{what} raised {type(error).__name__}: {error}{_place(error)}") from error
 
 
+def is_library(file: str) -> bool:
+    """Whether a file is Python's own or an installed package's."""
+    return file.startswith(tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))))
+
+
 def _place(error: BaseException) -> str:
-    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib")]
     ours = [
         str(Path(module.__path__[0]))
         for name, module in list(sys.modules.items())
         if name.startswith("metarl_l2f") and hasattr(module, "__path__")
     ]
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if not frame.filename.startswith(("<", *libraries, *ours)):
+        if not (frame.filename.startswith(("<", *ours)) or is_library(frame.filename)):
             return f"\n  at {frame.filename}:{frame.lineno}, in {frame.name}: {frame.line}"
     return ""

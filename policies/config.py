@@ -4,15 +4,21 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from metarl_l2f.settings import Count, Positive, Settings
+from metarl_l2f.settings import Count, Only, Positive, Settings
+
+BUILT_IN = Only("to the built-in MLP, without policy.module", lambda run: not run.policy.module)
 
 
 class PolicySettings(Settings):
-    hidden: tuple[Annotated[Count, Field(le=8192)], ...] = (100, 100)
+    hidden: Annotated[tuple[Annotated[Count, Field(le=8192)], ...], BUILT_IN] = (100, 100)
     """Widths of the MLP's hidden layers."""
-    activation: Literal["relu", "tanh", "leaky_relu", "elu", "silu", "gelu"] = "relu"
+    activation: Annotated[
+        Literal["relu", "tanh", "leaky_relu", "elu", "silu", "gelu"],
+        BUILT_IN,
+        Only("with hidden layers", lambda run: run.policy.hidden),
+    ] = "relu"
     """The MLP's activation."""
-    output_scale: Positive = 0.1
+    output_scale: Annotated[Positive, BUILT_IN] = 0.1
     """Factor on the initial weights of the MLP's last layer."""
     initial_std: Positive = 1.0
     """Initial standard deviation of continuous actions, whose range is ±1."""
@@ -20,5 +26,7 @@ class PolicySettings(Settings):
     """Inputs as they come, times the family's fixed factors, or standardised by running moments."""
     module: str | None = None
     """Your own nn.Module in place of the MLP, such as my_module:MyNet."""
-    kwargs: dict[str, JsonValue] = Field(default_factory=dict)
+    kwargs: Annotated[
+        dict[str, JsonValue], Only("with policy.module", lambda run: run.policy.module)
+    ] = Field(default_factory=dict)
     """Further arguments for that module's constructor."""

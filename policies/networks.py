@@ -11,7 +11,7 @@ from torch.nn import functional
 from metarl_l2f.errors import UserError
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.user_code import blamed_on
-from metarl_l2f.user_module import PerTask
+from metarl_l2f.user_module import PerTask, materialised, trainable
 
 Weights = dict[str, Tensor]
 
@@ -57,7 +57,7 @@ class MLP:
 
 
 class UserNetwork:
-    """The general path: a user's module, mapped over tasks by `torch.vmap`."""
+    """The general path: a user's module, run with each task's weights."""
 
     def __init__(self, settings: PolicySettings, shape: tuple[int, ...], outputs: int) -> None:
         self._name = f"policy.module={settings.module}"
@@ -67,19 +67,19 @@ class UserNetwork:
             self._class = pkgutil.resolve_name(str(settings.module))
         if not (isinstance(self._class, type) and issubclass(self._class, nn.Module)):
             raise UserError(f"{self._name} must name a subclass of nn.Module, as my_module:MyNet.")
+        self._example = torch.randn(4, *shape, generator=torch.Generator().manual_seed(0))
         # Frozen parameters and buffers are not in checkpoints, so every process makes the same.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            self._run = PerTask(self._construct())
+            module = self._construct()
+        self._run = PerTask(module, self._name, self._example)
+        self._check_independence(trainable(module))
 
     def initial_weights(self) -> Weights:
-        named = self._construct().named_parameters()
-        # Detached, since the module is thrown away and the meta-learner owns these from here on.
-        return {name: weight.detach() for name, weight in named if weight.requires_grad}
+        return trainable(self._construct())
 
     def __call__(self, weights: Weights, x: Tensor) -> Tensor:
-        with blamed_on(f"{self._name}, in forward under torch.vmap,"):
-            outputs = self._run(weights, x.unflatten(-1, self._shape))
+        outputs = self._run(weights, x.unflatten(-1, self._shape))
         if outputs.shape != (*x.shape[:2], self._outputs):
             raise UserError(
                 f"{self._name} returned shape {tuple(outputs.shape[1:])} for {x.shape[1]} "
@@ -90,4 +90,18 @@ class UserNetwork:
     def _construct(self) -> nn.Module:
         with blamed_on(f"{self._name}, called as (observation_shape, outputs, **policy.kwargs),"):
             # Evaluation mode: an action's probability must depend on its own observation alone.
-            return self._class(self._shape, self._outputs, **self._kwargs).eval()
+            module = self._class(self._shape, self._outputs, **self._kwargs).eval()
+        return materialised(module, self._name, self._example)
+
+    def _check_independence(self, weights: Weights) -> None:
+        """Rollouts and updates batch observations differently, and must get the same policy."""
+        one_task = {name: weight[None] for name, weight in weights.items()}
+        inputs = self._example.flatten(1)[None]
+        others_changed = torch.cat([inputs[:, :1], 1 - inputs[:, 1:]], dim=1)
+        first, second = (self(one_task, batch)[0, 0] for batch in (inputs, others_changed))
+        if not torch.allclose(first, second, atol=1e-5, equal_nan=True):
+            raise UserError(
+                f"{self._name}'s output for one observation depends on the others in its batch. "
+                "Give attention or a recurrent layer an axis of its own, as x[:, None] with "
+                "batch_first=True, and use LayerNorm in place of batch statistics."
+            )

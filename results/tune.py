@@ -93,8 +93,7 @@ def label(candidate: dict[str, object]) -> str:
 
 
 def score(candidate: dict[str, object], env: str, algo: str, seed: int, tasks: int) -> Estimate:
-    # Seed 0's folders have no suffix, so that those of earlier releases resume.
-    name = slug(label(candidate)) + (f"-seed{seed}" if seed else "")
+    name = f"{slug(label(candidate))}-seed{seed}"
     out = Path("runs/tuning") / env / algo / name
     run = {"env": env, "algo": algo, "seed": seed, "out": out, "resume": "auto", "workers": 1}
     no_other_scores = {"train.validate_every": 0, "eval.after_training": False}

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("cuda") and not torch.cuda.is_available():
             item.add_marker(pytest.mark.skip(reason="needs an NVIDIA GPU"))
+        if item.get_closest_marker("slurm") and not os.environ.get("METARL_L2F_SLURM"):
+            item.add_marker(pytest.mark.skip(reason="needs tests/slurm/start.sh"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -33,6 +33,10 @@ def gym_choices(name, **kwargs):
     return {"env": "gym", "env.id": f"user_code:{name}-v0", "env.kwargs": kwargs, "workers": 2}
 
 
+def line(name="Line", **kwargs):
+    return {"env": "gym", "env.id": f"faulty_code:{name}-v0", "env.kwargs": kwargs, "workers": 1}
+
+
 @contextmanager
 def tiny_learner(choices=None):
     with open_learner(for_training(TINY | (choices or {}))) as learner:

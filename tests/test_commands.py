@@ -121,7 +121,7 @@ def test_a_terminal_gets_a_bar_with_returns_and_time_left(command, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     shown = command("train-rl", *QUICK, "out=run").out
     assert "━" in shown
-    assert f"{untimed_metrics('run')[-1]['return_post']:.1f} after; 0:00:00 left" in shown
+    assert f"{untimed_metrics('run')[-1]['return_post']:.2f} after; 0:00:00 left" in shown
     assert "iteration 1/2" not in shown
 
 

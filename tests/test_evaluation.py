@@ -24,6 +24,7 @@ def run():
 
 
 def test_the_checkpoint_alone_gives_the_result_of_the_end_of_training(run, command):
+    command("eval-rl", "run=run", "eval.checkpoint=last", "device=cpu")
     Path("elsewhere").mkdir()
     shutil.move("run/checkpoints/last.safetensors", "elsewhere/model.safetensors")
     assert command("eval-rl", "run=elsewhere/model.safetensors", "device=cpu").status == 0
@@ -51,7 +52,7 @@ def test_three_steps_after_training_with_one_in_every_format(run, command):
         assert [step["mean"], *step["ci95"]] == expected
         assert [float(row[name]) for name in ("mean", "ci95_low", "ci95_high")] == expected
         assert f"{values.mean():.2f}" in shown
-    assert "checkpoint: last (iteration 5)" in shown
+    assert f"checkpoint: best on validation (iteration {run.checkpoint['iteration']})" in shown
     assert imageio.imread("run/eval/returns.png").std() > 10
 
 

@@ -85,7 +85,7 @@ def test_compare_flags_what_is_not_comparable(command):
         metarl_l2f.train(TINY | {"out": "unfinished", "seed": 1}, callback=stop)
     shown = command("compare", "plain", "copy", "stale", "squared", "unfinished")
     for warning in (
-        "Protocols differ on nav2d, in env.distance:",
+        "Protocols differ on nav2d, in env.distance",
         "unfinished is unfinished: 1 of 2 iterations",
         "unfinished has not been evaluated",
         "copy repeats the seed of plain",
@@ -96,14 +96,14 @@ def test_compare_flags_what_is_not_comparable(command):
     assert {row["seeds"] for row in compared_rows()} == {"0", "1"}
 
 
-@pytest.mark.parametrize("name", ["config.yaml", "metrics.jsonl", "eval/returns.json"])
+@pytest.mark.parametrize("name", ["metrics.jsonl", "eval/returns.json"])
 def test_compare_reads_files_as_windows_saves_them_and_names_damaged_ones(name, command):
     shutil.copytree(ROOT / "tests" / "data" / "format_1", "run")
     path, clean = Path("run", name), command("compare", "run")
     text = path.read_text()
     path.write_bytes(("\ufeff" + text + "\n").replace("\n", "\r\n").encode())
     assert command("compare", "run") == clean
-    path.write_text(re.sub("return_post|mean|horizon", "other", text))
+    path.write_text(re.sub("return_post|mean", "other", text))
     assert str(path) in command("compare", "run").err
 
 
@@ -114,7 +114,7 @@ def test_three_cheetah_clips_in_one_process_all_show_motion(command):
         assert command("render", "run=run", *words).status == 0
         clip = frames(f"{number}/task_1.{kind}")
         assert len(clip) == 6
-        for panel in np.split(clip[:, 60:290, :648], 2, axis=2):  # below the labels
+        for panel in np.split(clip[:, -250:-20, :648], 2, axis=2):  # below the labels
             assert panel.std(axis=(1, 2, 3)).min() > 15
             assert np.abs(panel[-1] - panel[0]).mean() > 1
 
@@ -124,15 +124,14 @@ def test_navigation_gets_videos_and_a_plot_of_its_paths(command):
     assert command("render", "run=run", "eval.steps=2").status == 0
     first, second = (frames(f"run/videos/task_{number}.mp4") for number in (1, 2))
     assert first.shape[2] > 3 * 320
-    assert np.abs(first[0, 60:] - second[0, 60:]).max() > 100  # another goal
+    assert np.abs(first[0, -300:] - second[0, -300:]).max() > 100  # another goal
     assert imageio.imread("run/videos/paths.png").std() > 10
 
 
 def test_a_path_ends_where_its_last_step_leads():
-    inputs = np.array([[[[0, 0], [0.2, 0], [9, 9]]]])
-    actions = np.array([[[[3, 0], [-0.5, 1], [9, 9]]]])
+    inputs, final = np.array([[[[0, 0], [0.2, 0], [9, 9]]]]), np.array([[[0.1, 0.2]]])
     mask = np.array([[[True, True, False]]])
-    rollout = Trajectories(inputs, actions, None, None, mask, {})
+    rollout = Trajectories(inputs, None, None, None, mask, None, final, {})
     actor = SimpleNamespace(normaliser=SimpleNamespace(mean=1, scale=2))
     (path,) = positions(rollout, actor, task=0)
     np.testing.assert_allclose(path, [[1, 1], [1.1, 1], [1.05, 1.1]])
@@ -141,7 +140,7 @@ def test_a_path_ends_where_its_last_step_leads():
 def test_a_users_environment_is_filmed_by_its_own_render(command):
     metarl_l2f.train(TINY | NO_EVALUATION | gym_choices("Echo") | {"out": "run", "workers": 1})
     assert command("render", "run=run", "video.tasks=1", "workers=1").status == 0
-    brightness = frames("run/videos/task_1.mp4")[:, 100, 100, 0]
+    brightness = frames("run/videos/task_1.mp4")[:, -60, 100, 0]
     np.testing.assert_allclose(brightness, 20 * np.arange(1, len(brightness) + 1), atol=5)
 
 

@@ -123,7 +123,6 @@ def test_mmamls_encoder_gets_evenly_spaced_real_steps():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("algo=warp algo.inner_steps=2", "algo.inner_steps=1"),
         ("algo=anil policy.module=my:Net", "built-in MLP"),
         ("algo=mmaml policy.hidden=[]", "policy.hidden"),
         ("algo=maml algo.outer=promp", "algo.name=my_variant"),

@@ -116,9 +116,9 @@ class Rlbench(TaskFamily):
     @contextmanager
     def _watched(self, call: str) -> Iterator[None]:
         """Mark a call into the simulator, and say what its failure needs."""
+        watchdog.beat()
         try:
-            with watchdog.watching():
-                yield
+            yield
         except PyRepError as error:
             raise UserError(f"PyRep failed in {call} ({error}).\n{RLBENCH_INSTALL}") from error
         except RuntimeError as error:

@@ -21,6 +21,11 @@ class Adam(NamedTuple):
         vector = as_vector(meta)
         return cls(torch.zeros_like(vector), torch.zeros_like(vector))
 
+    @classmethod
+    def as_if_constant(cls, gradient: Tensor, steps: int) -> Self:
+        """The moments after this many steps on one gradient. Zeros would make the next too long."""
+        return cls(gradient * (1 - BETAS[0] ** steps), gradient.square() * (1 - BETAS[1] ** steps))
+
     def step(
         self, vector: Tensor, gradient: Tensor, number: int, rate: float
     ) -> tuple[Tensor, Self]:

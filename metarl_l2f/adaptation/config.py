@@ -4,7 +4,20 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from metarl_l2f.settings import Count, Fraction, NonNegative, Positive, Settings
+from metarl_l2f.settings import Count, Fraction, NonNegative, Only, Positive, Settings
+
+WITH_EMBEDDING = Only(
+    "to methods that read a task's gradients, such as algo=l2f",
+    lambda run: run.algo.attenuation == "task" or run.algo.module,
+)
+WITH_SEVERAL_STEPS = Only("with algo.inner_steps above 1", lambda run: run.algo.inner_steps > 1)
+META_TRAINED = Only(
+    "to methods that adapt in training, which a baseline does not",
+    lambda run: run.algo.baseline == "none",
+)
+STEPPING = Only(
+    "to methods that take gradient steps", lambda run: run.algo.baseline != "nearest_neighbour"
+)
 
 
 class AdaptationSettings(Settings):
@@ -20,19 +33,21 @@ class AdaptationSettings(Settings):
     """The method's name in tables and legends."""
     inner_steps: Count = 1
     """Gradient steps of adaptation during training."""
-    inner_rate: NonNegative = 0.1
+    inner_rate: Annotated[NonNegative, STEPPING] = 0.1
     """Size of those steps."""
-    first_order: bool = False
+    first_order: Annotated[bool, META_TRAINED] = False
     """Treat the inner gradients as constants in the outer update."""
     attenuation: Literal["none", "task", "static"] = "none"
     """L2F's γ: absent, computed from each task's gradients, or learned once for all tasks."""
-    normalise_embedding: bool = True
+    normalise_embedding: Annotated[bool, WITH_EMBEDDING] = True
     """Divide the attenuator's inputs by their running root mean square."""
     learned_rates: Literal["none", "layer", "parameter"] = "none"
     """Learn an inner rate for each layer and step (MAML++), or for each parameter (Meta-SGD)."""
     module: str | None = None
     """Your own metarl_l2f.AdaptationRule, such as my_module:MyRule."""
-    kwargs: dict[str, JsonValue] = Field(default_factory=dict)
+    kwargs: Annotated[
+        dict[str, JsonValue], Only("with algo.module", lambda run: run.algo.module)
+    ] = Field(default_factory=dict)
     """Arguments for its constructor."""
 
 
@@ -45,11 +60,13 @@ class InnerLoopSettings(AdaptationSettings):
     """What attenuation does to θ: γθ with γ in (0, 1), γθ with any γ, or γθ + β."""
     scope: Literal["parameter", "filter", "layer", "network"] = "layer"
     """What shares one static γ."""
-    inner_clip: Positive | None = None
+    inner_clip: Annotated[Positive | None, STEPPING] = None
     """Limit on each entry of an inner gradient."""
-    dropgrad: Literal["none", "gaussian", "bernoulli"] = "none"
+    dropgrad: Annotated[Literal["none", "gaussian", "bernoulli"], META_TRAINED] = "none"
     """DropGrad's noise on the inner gradients, in training only."""
-    dropgrad_rate: Annotated[Fraction, Field(lt=1)] = 0.1
+    dropgrad_rate: Annotated[
+        Fraction, Field(lt=1), Only("with algo.dropgrad", lambda run: run.algo.dropgrad != "none")
+    ] = 0.1
     """Its p. The noise has mean 1 and variance p / (1 − p)."""
 
     @classmethod

@@ -102,6 +102,14 @@ def task_gradients(weights: Parameters, loss: Loss, differentiable: bool = False
     return dict(zip(weights, gradients, strict=True))
 
 
+def chosen(condition: Tensor, these: Parameters, others: Parameters) -> Parameters:
+    """For each task, its weights in `these` where a [task] condition holds, and else the others."""
+    return {
+        name: torch.where(condition.view(-1, *[1] * (weight.ndim - 1)), weight, others[name])
+        for name, weight in these.items()
+    }
+
+
 def section(meta: Parameters, prefix: str) -> Parameters:
     return {name.removeprefix(prefix): v for name, v in meta.items() if name.startswith(prefix)}
 

@@ -1,5 +1,6 @@
 """Tables and figures over several runs, with intervals across seeds."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,9 +10,9 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from metarl_l2f.analysis.groups import Group, group_records
-from metarl_l2f.analysis.records import RlRecord, read_records
+from metarl_l2f.analysis.records import Record, RlRecord, read_records
 from metarl_l2f.analysis.sources import SOURCES_NOTE, source_tables
-from metarl_l2f.reporting.intervals import estimate
+from metarl_l2f.reporting.intervals import estimate, significant
 from metarl_l2f.reporting.plots import (
     Curve,
     adaptation_figure,
@@ -22,6 +23,9 @@ from metarl_l2f.reporting.plots import (
 from metarl_l2f.reporting.tables import Table, markdown_text
 from metarl_l2f.rl.success import SUCCESS_NOTE, across_seeds, flat_success_rows, success_rows
 from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.labels import TASK_WORDS
+from metarl_l2f.runs.outputs import Place, publishing
+from metarl_l2f.supervised.results import METRIC_WORDS
 
 
 class Comparison(NamedTuple):
@@ -31,14 +35,23 @@ class Comparison(NamedTuple):
     files: list[Path]
 
 
-def compare(runs: Sequence[str | Path], out: Path) -> list[Comparison]:
+def compare(runs: Sequence[str | Path], place: Place) -> list[Comparison]:
     """For the RL runs, their success rates, the supervised runs and their sources, if any."""
+    records, left_out = read_records(runs)
+    asked = [[str(one.path), one.training, one.results, len(one.metrics)] for one in records]
+    with publishing(place, asked) as folder:
+        comparisons = _compare_all(records, left_out, folder)
+    return [one._replace(files=[place.folder / f.name for f in one.files]) for one in comparisons]
+
+
+def _compare_all(all_records: list[Record], left_out: list[str], out: Path) -> list[Comparison]:
     by_kind = defaultdict(list)
-    for record in read_records(runs):
+    for record in all_records:
         by_kind[record.results_name].append(record)
     comparisons = []
     for position, (name, records) in enumerate(sorted(by_kind.items())):
         groups, warnings = group_records(records)
+        warnings = [*left_out, *warnings]
         comparisons.append(_compare(groups, warnings, out, f"{name}_" if position else ""))
         comparisons += _compare_success(groups, warnings, out)
         if tables := source_tables(groups):
@@ -51,15 +64,16 @@ def _compare(groups: list[Group], warnings: list[str], out: Path, prefix: str) -
     first = groups[0].records[0]
     metric = " or ".join(sorted({group.records[0].metric for group in groups}))
     note = f"Mean {metric} with a 95% Student-t interval across seeds. One seed gives no interval."
+    note += " The worst seed is after one step."
     table = Table([_summary_row(group) for group in groups])
     flat = Table([row for group in groups for row in _step_rows(group)])
     files = _write_tables(out / first.results_name, table, flat, note, warnings)
 
     figures: dict[str, Figure] = {}
-    if panels := _panels(groups, _adaptation_curve):
+    if panels := _panels(groups, _adaptation_curve, _tasks_title):
         is_rl = isinstance(first, RlRecord)
         figures["adaptation"] = adaptation_figure(panels) if is_rl else steps_figure(panels, metric)
-    if panels := _panels(groups, _learning_curve):
+    if panels := _panels(groups, _learning_curve, lambda group: group.subject):
         label = f"training {metric} after adapting"
         figures["learning"] = curves_figure(panels, first.progress_axis, label)
     for name, figure in figures.items():
@@ -98,50 +112,73 @@ def _write_tables(
     return list(texts)
 
 
-def _evaluations(group: Group) -> list[list[dict[str, Any]]]:
-    """The steps of each evaluated seed."""
-    return [record.results["steps"] for record in group.records if record.results]
+def _steps(group: Group) -> list[list[dict[str, Any]]]:
+    """For each step, the seeds that were evaluated that far."""
+    seeds = [record.results["steps"] for record in group.records if record.results]
+    return [[seed for seed in step if seed] for step in itertools.zip_longest(*seeds)]
 
 
 def _adaptation_curve(group: Group) -> Curve:
     """Its x is the episodes used in RL, and otherwise the step."""
-    steps = list(zip(*_evaluations(group), strict=False))  # as many as every seed has
+    steps = _steps(group)
     values = [estimate([seed["mean"] for seed in step]) for step in steps]
     return Curve(group.label, [step[0].get("episodes", k) for k, step in enumerate(steps)], values)
 
 
 def _learning_curve(group: Group) -> Curve:
-    points = list(zip(*(record.learning_curve() for record in group.records), strict=False))
+    curves = [curve for record in group.records if (curve := record.learning_curve())]
+    points = list(zip(*curves, strict=False))  # as many as every seed has
     # Episodes that end early give each seed its own count of steps, so x is their mean.
     x = [fmean(progress for progress, _ in seeds) for seeds in points]
     return Curve(group.label, x, [estimate([score for _, score in seeds]) for seeds in points])
 
 
-def _panels(groups: Sequence[Group], curve_of: Callable[[Group], Curve]) -> dict[str, list[Curve]]:
+def _panels(
+    groups: Sequence[Group], curve_of: Callable[[Group], Curve], title_of: Callable[[Group], str]
+) -> dict[str, list[Curve]]:
     panels = defaultdict(list)
     for group in groups:
         if (curve := curve_of(group)).values:
-            panels[group.subject].append(curve)
+            panels[title_of(group)].append(curve)
     return panels
+
+
+def _tasks_title(group: Group) -> str:
+    remarks = group.records[0].remarks()
+    return f"{group.subject}, {TASK_WORDS[remarks['distribution']].format(split=remarks['split'])}"
 
 
 def _identity(group: Group) -> dict[str, Any]:
     first = group.records[0]
-    names = {first.config.subject: group.subject, "method": group.label}
-    return names | first.remarks() | {"seeds": len(_evaluations(group))}
+    names = {first.saved_class.config_class.subject: group.subject, "method": group.label}
+    evaluated = [record for record in group.records if record.results]
+    return names | first.remarks() | {"seeds": len(evaluated)}
+
+
+def _worst(group: Group, seeds: list[dict[str, Any]]) -> float:
+    is_error = group.records[0].metric == METRIC_WORDS["mse"]
+    return (max if is_error else min)(seed["mean"] for seed in seeds)
 
 
 def _summary_row(group: Group) -> dict[str, Any]:
-    values = _adaptation_curve(group).values
-    return _identity(group) | {f"step {step}": value for step, value in enumerate(values)}
+    row, steps = _identity(group), _steps(group)
+    for step, (seeds, value) in enumerate(zip(steps, _adaptation_curve(group).values, strict=True)):
+        fewer = f" ({len(seeds)} of {row['seeds']} seeds)" if len(seeds) < row["seeds"] else ""
+        row[f"step {step}"] = f"{value}{fewer}"
+    if len(steps) > 1 and len(steps[1]) > 1:
+        row["worst seed"] = significant(_worst(group, steps[1]))
+    return row
 
 
 def _step_rows(group: Group) -> list[dict[str, Any]]:
     curve, first = _adaptation_curve(group), group.records[0]
     return [
         _identity(group)
-        | {"step": step}
+        | {"seeds": len(seeds), "step": step}
         | ({"episodes": x} if isinstance(first, RlRecord) else {"metric": first.metric})
         | value.columns()
-        for step, (x, value) in enumerate(zip(curve.x, curve.values, strict=True))
+        | {"worst_seed": _worst(group, seeds)}
+        for step, (x, value, seeds) in enumerate(
+            zip(curve.x, curve.values, _steps(group), strict=True)
+        )
     ] or [_identity(group)]

@@ -17,7 +17,9 @@ from metarl_l2f.reporting.diagnostic_plots import attenuation_figure, landscape_
 from metarl_l2f.reporting.intervals import Estimate, estimate
 from metarl_l2f.reporting.plots import save_figure
 from metarl_l2f.reporting.tables import Table
+from metarl_l2f.runs.config import RunConfig
 from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.labels import caption_lines, describe_tasks, label_columns, labels
 from metarl_l2f.runs.saved import Saved
 from metarl_l2f.settings import Count, NonNegative, Settings
 
@@ -37,7 +39,11 @@ class DiagnoseSettings(Settings):
 
 
 def diagnose(
-    probe: Probe, saved: Saved[Any], settings: DiagnoseSettings, announce: Callable[[str], object]
+    probe: Probe,
+    saved: Saved[Any],
+    config: RunConfig,
+    settings: DiagnoseSettings,
+    announce: Callable[[str], object],
 ) -> Diagnostics:
     state = probe.state(saved)
     weights = list(section(state.meta, "initial.").values())
@@ -54,11 +60,12 @@ def diagnose(
         announce(f"Attenuating {layer}")
         scores = [probe.scores(with_layer_scaled(state, layer, g)) for g in settings.gammas]
         sweep[layer] = [estimate(values).plain() for values in scores]
-    return {
-        "algo": saved.config.algo.name,
-        "subject": saved.config.subject_label,
+    about = labels(saved, config, probe.origin(), probe.distribution(saved))
+    title = f"{config.algo.name} on {config.subject_label}, {describe_tasks(about, settings.tasks)}"
+    return about | {
+        "subject": config.subject_label,
         "metric": probe.metric,
-        "checkpoint": saved.description,
+        "caption": "\n".join([title, *caption_lines(about)]),
         "history": history,
         "sweep": {"gammas": list(settings.gammas), "layers": sweep},
     }
@@ -66,7 +73,9 @@ def diagnose(
 
 def write_diagnostics(diagnostics: Diagnostics, folder: Path) -> list[Path]:
     texts = {
-        f"{name}.csv": Table(rows).csv() for name, rows in _tables(diagnostics).items() if rows
+        f"{name}.csv": Table([row | label_columns(diagnostics) for row in rows]).csv()
+        for name, rows in _tables(diagnostics).items()
+        if rows
     }
     texts["diagnostics.json"] = json.dumps(diagnostics, indent=1) + "\n"
     for name, text in texts.items():

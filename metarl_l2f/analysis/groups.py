@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from metarl_l2f.analysis.records import Record
-from metarl_l2f.settings import flatten
+from metarl_l2f.runs.hashing import digest
+from metarl_l2f.settings import typed
 from metarl_l2f.supervised.results import partial_set_warning
+
+UNFINISHED = "unfinished at"
 
 
 class Group(NamedTuple):
@@ -21,14 +24,14 @@ def group_records(records: Sequence[Record]) -> tuple[list[Group], list[str]]:
     warnings = [warning for record in records for warning in _record_warnings(record)]
     by_settings: dict[str, dict[int, Record]] = defaultdict(dict)
     for record in records:
-        first = by_settings[repr(_settings(record))].setdefault(record.config.seed, record)
+        first = by_settings[repr(_settings(record))].setdefault(record.seed, record)
         if first is not record:
             warnings.append(f"{record.path} repeats the seed of {first.path}, and is left out.")
 
     by_subject: dict[str, list[list[Record]]] = defaultdict(list)
     for seeds in by_settings.values():
         members = list(seeds.values())
-        by_subject[members[0].config.subject_label].append(members)
+        by_subject[members[0].subject].append(members)
     scores = records[0].results_name
     if len(by_subject) > 1:
         warnings.append(
@@ -38,10 +41,9 @@ def group_records(records: Sequence[Record]) -> tuple[list[Group], list[str]]:
     groups = []
     for subject, siblings in sorted(by_subject.items()):
         firsts = [members[0] for members in siblings]
-        # Which keys a method's name fixes, the name already says.
-        named = {f"algo.{key}" for key in ("name", *firsts[0].config.algo.method_keys)}
-        shown = [key for key in _varying(list(map(_settings, firsts))) if key not in named]
+        shown = _shown_keys(firsts)
         groups += [Group(subject, _label(members[0], shown), members) for members in siblings]
+        warnings += [warning for members in siblings for warning in _step_warnings(members)]
         if keys := _varying([_protocol(first) for first in firsts]):
             where = f"on {subject}, in {', '.join(keys)}"
             warnings.append(f"Protocols differ {where}: the {scores} are not comparable.")
@@ -49,21 +51,53 @@ def group_records(records: Sequence[Record]) -> tuple[list[Group], list[str]]:
 
 
 def _protocol(record: Record) -> dict[str, Any]:
-    """What the scores were measured under, or for a run not yet evaluated, what they will be."""
-    if record.results:
-        checkpoint = record.results["checkpoint"]["name"]
-        return dict(flatten(record.results["protocol"])) | {"eval.checkpoint": checkpoint}
-    return dict(flatten(record.planned_protocol()))
+    if not (results := record.results):
+        return record.protocol
+    return record.protocol | {"eval.checkpoint": results["checkpoint"]["name"]}
 
 
 def _settings(record: Record) -> dict[str, Any]:
-    settings = dict(flatten(record.learning_settings())) | _protocol(record)
+    training, results = record.training, record.results or {}
+    settings = training["settings"] | _protocol(record)
+    for key, change in results.get("changes", {}).items():
+        # Weights that were trained under another value are not those that were trained under this.
+        settings[f"trained with {key}"] = training["settings"].get(key, change.get("trained"))
+        settings[key] = change["evaluated"]
+    hashes = {"code": training["code"], "training data": training["data"]}
+    if results.get("code", training["code"]) != training["code"]:
+        hashes["evaluated with code"] = results["code"]
+    settings |= {key: digest(value)[:8] for key, value in hashes.items() if value}
     # A run that has not gone as far as its siblings must not be averaged with them.
-    if record.iterations < record.config.train.iterations:
-        settings["unfinished at"] = record.iterations
-    if _is_stale(record) and record.results:
-        settings["evaluated at"] = record.results["checkpoint"]["iteration"]
+    if training["iterations"] < training["settings"]["train.iterations"]:
+        settings[UNFINISHED] = training["iterations"]
     return dict(sorted(settings.items()))
+
+
+def _shown_keys(firsts: Sequence[Record]) -> list[str]:
+    """Those that tell groups apart, short of what a method's name already says."""
+    settings = list(map(_settings, firsts))
+    by_algo = defaultdict(list)
+    for record, own in zip(firsts, settings, strict=True):
+        by_algo[record.algo].append(own)
+    keys = [key for same_name in by_algo.values() for key in _varying(same_name)]
+    named = {
+        f"algo.{key}" for key in ("name", *firsts[0].saved_class.config_class().algo.method_keys)
+    }
+    for key in _varying(settings):
+        # A key that only some methods use sets none of them apart.
+        if key not in named and len({repr(own[key]) for own in settings if key in own}) > 1:
+            keys.append(key)
+    return list(dict.fromkeys(keys))
+
+
+def _step_warnings(seeds: Sequence[Record]) -> Iterator[str]:
+    counts = {record.path: len(record.results["steps"]) for record in seeds if record.results}
+    for path, count in counts.items():
+        if count < max(counts.values()):
+            yield (
+                f"{path} was evaluated only up to step {count - 1}, so the later steps leave that "
+                f"seed out. Evaluate it again with eval.steps={max(counts.values()) - 1}."
+            )
 
 
 def _varying(settings: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -73,26 +107,24 @@ def _varying(settings: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def _label(record: Record, keys: Sequence[str]) -> str:
     settings = _settings(record)
-    keys = list(dict.fromkeys([*keys, "unfinished at"]))
-    words = [f"{key}{' ' if ' ' in key else '='}{settings[key]}" for key in keys if key in settings]
-    return record.config.algo.name + (f" ({', '.join(words)})" if words else "")
-
-
-def _is_stale(record: Record) -> bool:
-    checkpoint = record.results["checkpoint"] if record.results else {}
-    return checkpoint.get("name") == "last" and checkpoint["iteration"] < record.iterations
+    changed = (record.results or {}).get("changes", ())
+    words = [
+        f"{key}{' ' if key == UNFINISHED else '='}{typed(settings[key])}"
+        for key in dict.fromkeys([*keys, *changed, UNFINISHED])
+        if key in settings
+    ]
+    return record.algo + (f" ({', '.join(words)})" if words else "")
 
 
 def _record_warnings(record: Record) -> Iterator[str]:
-    planned = record.config.train.iterations
-    if record.iterations < planned:
-        yield f"{record.path} is unfinished: {record.iterations} of {planned} iterations."
-    if record.results is None:
+    done, planned = record.training["iterations"], record.training["settings"]["train.iterations"]
+    if done < planned:
+        yield f"{record.path} is unfinished: {done} of {planned} iterations."
+    if (results := record.results) is None:
         yield f"{record.path} has not been evaluated, so it has only a learning curve."
-    elif record.results["distribution"] == "training":
+        return
+    if results["distribution"] == "training":
         yield f"{record.path} was evaluated on the training distribution."
-    data = record.results["protocol"].get("data", {}) if record.results else {}
-    if warning := partial_set_warning(data):
+    if warning := partial_set_warning(results["protocol"].get("data", {})):
         yield f"{record.path} is on {warning}."
-    if _is_stale(record):
-        yield f"{record.path} has trained on since it was evaluated. Evaluate it again."
+    yield from (f"{record.path}: {note}" for note in results["notes"])

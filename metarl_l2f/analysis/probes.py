@@ -19,9 +19,11 @@ from metarl_l2f.rl import learner as rl_learner
 from metarl_l2f.rl.experience import Experience
 from metarl_l2f.rl.method import Method
 from metarl_l2f.rl.samples import Samples
+from metarl_l2f.runs.labels import Distribution
+from metarl_l2f.runs.origin import Origin
 from metarl_l2f.supervised import evaluation, learner
 from metarl_l2f.supervised.losses import task_losses
-from metarl_l2f.supervised.results import METRIC_WORDS
+from metarl_l2f.supervised.results import METRIC_WORDS, distribution_of
 from metarl_l2f.supervised.tasks.episodes import Episodes
 
 
@@ -36,6 +38,12 @@ class Observation(NamedTuple):
 
 class Probe(Protocol):
     metric: str
+
+    def origin(self) -> Origin:
+        """Today's code and data."""
+
+    def distribution(self, saved: Any) -> Distribution:
+        """How its tasks relate to those of training."""
 
     def state(self, saved: Any) -> Any:
         """A checkpoint's state, which has its meta-parameters as `meta`."""
@@ -52,6 +60,13 @@ class RlProbe:
 
     def __init__(self, opened: rl_learner.Learner, tasks: int) -> None:
         self._learner, self._config, self._count = opened, opened.config, tasks
+
+    def origin(self) -> Origin:
+        return self._learner.origin
+
+    def distribution(self, saved: Any) -> Distribution:
+        tasks = self._learner.rollouts.sample_tasks(self._count, self._config.eval.key)
+        return rl_evaluation.distribution_of(self._learner, tasks)
 
     def state(self, saved: Any) -> Any:
         return rl_evaluation.state_to_evaluate(self._learner, saved)
@@ -83,6 +98,12 @@ class SupervisedProbe:
         self._learner, self._steps = opened, opened.config.algo.inner_steps
         self._stream = evaluation.evaluation_stream(opened)._replace(tasks=tasks)
         self.metric = METRIC_WORDS[opened.tasks.shape.metric]
+
+    def origin(self) -> Origin:
+        return self._learner.origin()
+
+    def distribution(self, saved: Any) -> Distribution:
+        return distribution_of(self._learner, saved)
 
     def state(self, saved: Any) -> Any:
         return evaluation.states_to_evaluate(self._learner, saved)[0]

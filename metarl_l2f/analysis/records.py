@@ -1,8 +1,11 @@
-"""Reading what run folders hold, without touching their checkpoints or their code."""
+"""Reading what run folders hold, without running their code.
+
+A result is labelled by what it says of itself, and a run without one by its checkpoint.
+"""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -12,21 +15,26 @@ from pydantic import BaseModel, ValidationError
 
 from metarl_l2f.analysis.schemas import Results, RlResults, RlRow, SupervisedResults, SupervisedRow
 from metarl_l2f.errors import UserError
-from metarl_l2f.rl.config import Config as RlConfig
-from metarl_l2f.runs.config import RunConfig
+from metarl_l2f.rl import results as rl_results
+from metarl_l2f.rl.saved import Saved as RlSaved
+from metarl_l2f.runs.checkpoints import load_checkpoint
 from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.labels import training_labels
 from metarl_l2f.runs.metrics import Row, read_metrics
-from metarl_l2f.runs.saved import subject_of
-from metarl_l2f.supervised.config import Config as SupervisedConfig
-from metarl_l2f.supervised.results import LOCATIONS, METRIC_WORDS, protocol
+from metarl_l2f.runs.saved import Saved, subject_of
+from metarl_l2f.settings import flatten
+from metarl_l2f.supervised import results as supervised_results
+from metarl_l2f.supervised.results import METRIC_WORDS
+from metarl_l2f.supervised.saved import Saved as SupervisedSaved
 
 # A supervised batch's score is noisy and there are many, so a curve has about this many means.
 CURVE_POINTS = 100
+RUN_MARKS = ("config.yaml", "metrics.jsonl", "checkpoints", "eval")
 
 
 @dataclass(frozen=True)
 class Record(ABC):
-    config_class: ClassVar[type[RunConfig]]
+    saved_class: ClassVar[type[Saved[Any]]]
     row_class: ClassVar[type[BaseModel]]
     row_keys: ClassVar[str]
     results_class: ClassVar[type[Results]]
@@ -35,27 +43,28 @@ class Record(ABC):
     progress_axis: ClassVar[str]
 
     path: Path
-    config: Any
+    subject: str
+    seed: int
+    training: dict[str, Any]
+    """Its `training_labels`."""
+    protocol: dict[str, Any]
+    """What the scores were measured under, or for a run not yet evaluated, what they will be."""
     metrics: list[Row]
     results: dict[str, Any] | None
     """The JSON file in eval/, if the run has been evaluated."""
 
     @property
-    def iterations(self) -> int:
-        return self.metrics[-1]["iteration"] if self.metrics else 0
+    def algo(self) -> str:
+        return self.training["settings"]["algo.name"]
 
     @property
     @abstractmethod
     def metric(self) -> str:
         """What its scores are, in words."""
 
+    @staticmethod
     @abstractmethod
-    def learning_settings(self) -> dict[str, Any]:
-        """The nested settings that decide what it learns, apart from the seed."""
-
-    @abstractmethod
-    def planned_protocol(self) -> dict[str, Any]:
-        """What its evaluation will be measured under."""
+    def planned_protocol(config: Any) -> dict[str, Any]: ...
 
     @abstractmethod
     def learning_curve(self) -> list[tuple[float, float]]:
@@ -63,15 +72,63 @@ class Record(ABC):
 
     def remarks(self) -> dict[str, Any]:
         """Columns that a table must show beside its scores."""
-        return {}
+        results = self.results
+        return {
+            "split": self.protocol["eval.split"],
+            "distribution": results and results["distribution"],
+            "checkpoint": results and results["checkpoint"]["name"],
+        }
 
     @classmethod
-    def read(cls, folder: RunFolder, settings: dict[str, Any]) -> Self:
+    def read(cls, folder: RunFolder, warnings: list[str]) -> Iterator[Self]:
+        """One record, or two if eval/ holds the result of another run."""
+        results, saved = cls._read_results(folder), None
+        if folder.checkpoint_file().exists():
+            saved = cls.saved_class.load(folder.path, "last")
+        if results and results["training"] is None:
+            results = _labelled_by_checkpoint(results, saved, folder, warnings)
+        metrics = cls._read_metrics(folder, warnings)
+
+        if results:
+            is_own = saved is None or _is_result_of(results, saved)
+            # A key that format 1 did not record had the run's own value.
+            planned = cls.planned_protocol(saved.config)["eval"] if saved and is_own else {}
+            protocol = dict(flatten({"eval": planned})) | dict(flatten(results["protocol"]))
+            about = folder.path, results["subject"], results["seed"], results["training"], protocol
+            yield cls(*about, metrics if is_own else [], results)
+            if is_own:
+                if saved and saved.run_iterations > results["training"]["iterations"]:
+                    warnings.append(
+                        f"{folder.path} has trained on since it was evaluated. Repeat that."
+                    )
+                return
+            warnings.append(
+                f"{folder.path / 'eval'} holds a result of another run, {results['algo']} with seed "
+                f"{results['seed']}, and is listed as that."
+            )
+        if saved:
+            config = saved.config
+            protocol = dict(flatten(cls.planned_protocol(config)))
+            training = training_labels(saved)
+            yield cls(
+                folder.path, config.subject_label, config.seed, training, protocol, metrics, None
+            )
+
+    @classmethod
+    def _read_results(cls, folder: RunFolder) -> dict[str, Any] | None:
+        if not (file := cls.results_file(folder)).exists():
+            return None
         try:
-            config = cls.config_class.parse(settings)
-        except UserError as error:
-            raise UserError(f"In {folder.config_file}: {error}") from None
-        metrics = read_metrics(folder.metrics_file)
+            return cls.results_class.model_validate(json.loads(file.read_bytes())).model_dump()
+        except ValueError:
+            raise UserError(f"{file} is damaged. Evaluate the run again to replace it.") from None
+
+    @classmethod
+    def _read_metrics(cls, folder: RunFolder, warnings: list[str]) -> list[Row]:
+        if not (metrics := read_metrics(folder.metrics_file)):
+            warnings.append(
+                f"{folder.metrics_file} is missing or empty, so that run has no learning curve."
+            )
         try:
             for row in metrics:
                 cls.row_class.model_validate(row)
@@ -79,90 +136,112 @@ class Record(ABC):
             raise UserError(
                 f"A row of {folder.metrics_file} lacks {cls.row_keys}. Delete or repair it."
             ) from None
-        file, results = folder.path / "eval" / f"{cls.results_name}.json", None
-        if file.exists():
-            try:
-                results = cls.results_class.model_validate(
-                    json.loads(file.read_bytes())
-                ).model_dump()
-            except ValueError:
-                raise UserError(
-                    f"{file} is damaged. Evaluate the run again to replace it."
-                ) from None
-        return cls(folder.path, config, metrics, results)
+        return metrics
+
+    @classmethod
+    def results_file(cls, folder: RunFolder) -> Path:
+        return folder.path / "eval" / f"{cls.results_name}.json"
 
 
 class RlRecord(Record):
-    config_class, results_class, results_name = RlConfig, RlResults, "returns"
+    saved_class, results_class, results_name = RlSaved, RlResults, "returns"
     row_class, row_keys, progress_axis = RlRow, "env_steps or return_post", "environment steps"
+    planned_protocol = staticmethod(rl_results.protocol)
 
     @property
     def metric(self) -> str:
         return "return"
-
-    def learning_settings(self) -> dict[str, Any]:
-        sections = {"env", "algo", "policy", "train", "advantage", "trpo", "promp"}
-        return self.config.model_dump(mode="json", include=sections)
-
-    def planned_protocol(self) -> dict[str, Any]:
-        planned = self.config.eval.model_dump(exclude={"steps", "after_training"})
-        return {"env": self.config.env.plain(), "eval": planned}
 
     def learning_curve(self) -> list[tuple[float, float]]:
         return [(row["env_steps"], row["return_post"]) for row in self.metrics]
 
 
 class SupervisedRecord(Record):
-    config_class, results_class, results_name = SupervisedConfig, SupervisedResults, "scores"
+    saved_class, results_class, results_name = SupervisedSaved, SupervisedResults, "scores"
     row_class, row_keys, progress_axis = SupervisedRow, "mse_post or accuracy_post", "iterations"
+    planned_protocol = staticmethod(supervised_results.protocol)
 
     @property
     def metric(self) -> str:
         return METRIC_WORDS.get(self._metric_key, "score")
 
-    def learning_settings(self) -> dict[str, Any]:
-        sections = self.config.model_dump(mode="json", include={"algo", "model", "train"})
-        task = self.config.task.model_dump(mode="json", exclude=LOCATIONS)
-        return sections | {
-            "task": task,
-            "eval": {"later_rate_factor": self.config.eval.later_rate_factor},
-        }
-
-    def planned_protocol(self) -> dict[str, Any]:
-        planned = protocol(self.config)
-        return planned | {"eval": planned["eval"] | {"checkpoint": self.config.eval.checkpoint}}
-
     def learning_curve(self) -> list[tuple[float, float]]:
-        size, key = -(-self.config.train.iterations // CURVE_POINTS), f"{self._metric_key}_post"
+        size = -(-self.training["settings"]["train.iterations"] // CURVE_POINTS)
         spans = [self.metrics[first : first + size] for first in range(0, len(self.metrics), size)]
+        key = f"{self._metric_key}_post"
         return [(rows[-1]["iteration"], fmean(row[key] for row in rows)) for rows in spans]
 
     def remarks(self) -> dict[str, Any]:
-        checkpoint = self.results["checkpoint"]["name"] if self.results else None
-        measured = self.results["protocol"] if self.results else self.planned_protocol()
-        return {"batch norm": measured.get("model", {}).get("batch_norm"), "checkpoint": checkpoint}
+        return {"batch norm": self.protocol.get("model.batch_norm")} | super().remarks()
 
     @property
     def _metric_key(self) -> str:
-        return next(
-            (key for row in self.metrics[:1] for key in METRIC_WORDS if f"{key}_post" in row), ""
-        )
+        logged = (key for row in self.metrics[:1] for key in METRIC_WORDS if f"{key}_post" in row)
+        return next(logged, self.results["metric"] if self.results else "")
 
 
-def read_records(paths: Sequence[str | Path]) -> list[Record]:
-    """Each path is a run, or a folder with runs somewhere below it, such as a sweep's."""
+def read_records(paths: Sequence[str | Path]) -> tuple[list[Record], list[str]]:
+    """Each path is a run, or a folder with runs somewhere below it. Also says what is left out."""
     found: dict[Path, Path] = {}
     for typed in paths:
         path = Path(typed).expanduser()
-        runs = sorted(file.parent for file in path.rglob("metrics.jsonl"))
-        runs = [run for run in runs if RunFolder(run).config_file.is_file()]
-        if not runs:
+        marked = {file.parent for name in RUN_MARKS for file in path.rglob(name)}
+        if not (runs := sorted(one for one in marked if _looks_like_run(RunFolder(one)))):
             problem = "holds no run" if path.exists() else "does not exist"
-            raise UserError(f"{path} {problem}. Give folders with config.yaml and metrics.jsonl.")
+            raise UserError(f"{path} {problem}. Give the folders that training wrote.")
         found |= {run.resolve(): run for run in runs}
-    return [_read(RunFolder(path)) for path in found.values()]
+
+    records: list[Record] = []
+    warnings: list[str] = []
+    for folder in map(RunFolder, found.values()):
+        if kind := _kind_of(folder):
+            records += kind.read(folder, warnings)
+        else:
+            warnings.append(f"{folder.path} is left out: it has neither a checkpoint nor a result.")
+    if not records:
+        raise UserError("\n".join(["There is nothing to compare.", *warnings]))
+    return records, warnings
 
 
-def _read(folder: RunFolder) -> Record:
-    settings = folder.read_settings()
-    return (RlRecord if subject_of(settings) == "env" else SupervisedRecord).read(folder, settings)
+def _looks_like_run(folder: RunFolder) -> bool:
+    files = [folder.metrics_file, folder.checkpoint_file(), folder.path / "provenance.jsonl"]
+    return any(file.is_file() for file in files) or _kind_of(folder) is not None
+
+
+def _kind_of(folder: RunFolder) -> type[Record] | None:
+    if folder.checkpoint_file().is_file():
+        settings = load_checkpoint(folder.checkpoint_file()).header["config"]
+        return RlRecord if subject_of(settings) == "env" else SupervisedRecord
+    kinds: tuple[type[Record], ...] = RlRecord, SupervisedRecord
+    return next((kind for kind in kinds if kind.results_file(folder).is_file()), None)
+
+
+def _is_result_of(results: dict[str, Any], saved: Saved[Any]) -> bool:
+    def identity(seed: int, training: dict[str, Any]) -> object:
+        free = saved.config.free_on_resume
+        return seed, {key: value for key, value in training["settings"].items() if key not in free}
+
+    own = identity(saved.config.seed, training_labels(saved))
+    return identity(results["seed"], results["training"]) == own
+
+
+def _labelled_by_checkpoint(
+    results: dict[str, Any], saved: Saved[Any] | None, folder: RunFolder, warnings: list[str]
+) -> dict[str, Any] | None:
+    """A result of format 1 names its method and seed, but not the rest of its training."""
+    if saved is None or (results["algo"], results["seed"]) != (
+        saved.config.algo.name,
+        saved.config.seed,
+    ):
+        warnings.append(
+            f"{folder.path / 'eval'} is left out: it holds a format 1 result of {results['algo']} "
+            f"with seed {results['seed']}, without its checkpoint. Evaluate that run again."
+        )
+        return None
+    training, checkpoint = training_labels(saved), results["checkpoint"]
+    if checkpoint["name"] == "last":
+        training["iterations"] = checkpoint["iteration"]
+    changes = {}
+    if (rate := results["inner_rate"]) != saved.config.algo.inner_rate:
+        changes["algo.inner_rate"] = {"evaluated": rate}
+    return results | {"training": training, "changes": changes}

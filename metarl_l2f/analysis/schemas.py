@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, StrictFloat, StrictInt
 
+from metarl_l2f.runs.labels import Distribution
+
 
 class RlRow(BaseModel):
     env_steps: StrictInt
@@ -42,11 +44,29 @@ class _Checkpoint(BaseModel):
     iteration: int
 
 
+class _Training(BaseModel):
+    settings: dict[str, Any]
+    iterations: int
+    code: dict[str, str]
+    data: str | None
+
+
 class Results(BaseModel):
+    """Format 1 has none of the keys that have a default."""
+
+    algo: str
+    seed: int
+    subject: str = Field(validation_alias=AliasChoices("env", "task"))
+    metric: str = "return"
+    inner_rate: float
+    training: _Training | None = None
+    changes: dict[str, dict[str, Any]] = {}
+    code: dict[str, str] = {}
+    notes: list[str] = []
     steps: Sequence[_Step]
     protocol: dict[str, Any]
     checkpoint: _Checkpoint
-    distribution: str
+    distribution: Distribution
 
 
 class _SupervisedStep(_Step):

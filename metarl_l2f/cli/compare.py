@@ -7,6 +7,7 @@ from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import parse_one
 from metarl_l2f.cli.display import show_table
 from metarl_l2f.errors import UserError
+from metarl_l2f.runs.outputs import chosen_place
 
 DEFAULT_OUT = "comparison"
 
@@ -23,10 +24,10 @@ def main(arguments: list[str]) -> int:
     if not runs:
         raise UserError("Name the runs to compare: one or more folders.")
     choices = parse_one([word for word in words if word not in runs])
-    out = Path(choices.get("out", DEFAULT_OUT)).expanduser()
+    place = chosen_place(choices.get("out"), Path(DEFAULT_OUT), "comparison")
 
-    for table, note, warnings, files in compare(runs, out):
+    for table, note, warnings, files in compare(runs, place):
         show_table(table)
         print(note, *(f"Warning: {warning}" for warning in warnings), sep="\n")
-        print(f"Wrote {', '.join(file.name for file in files)} in {out}")
+        print(f"Wrote {', '.join(file.name for file in files)} in {place.folder}")
     return 0

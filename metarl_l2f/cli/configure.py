@@ -2,9 +2,9 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from metarl_l2f.cli.arguments import Choices
 from metarl_l2f.cli.kinds import RL, Kind
@@ -17,10 +17,25 @@ from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.resuming import refuse_conflicts
 from metarl_l2f.runs.saved import ConfigT, SavedT
 from metarl_l2f.runs.shipped import located
-from metarl_l2f.settings import differences, flatten
+from metarl_l2f.settings import Settings, differences, flatten
 
 Nested = dict[str, Any]
 AnyKind = Kind[Any, Any]
+
+
+class Use(NamedTuple):
+    """What a command does with a stored run, which decides the keys that it can take."""
+
+    name: str = "an evaluation"
+    ignores: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    """Exceptions to `ignores`."""
+    has_trained_weights: bool = True
+
+
+EVALUATION = Use()
+STEP_KEYS = ("eval.checkpoint", "eval.steps", "eval.later_rate_factor", "eval.backtrack")
+"""What adapting to a user's own examples reads of the evaluation's settings."""
 
 
 def for_training(choices: Mapping[str, Any], directory: Path | None = None) -> Config:
@@ -28,22 +43,78 @@ def for_training(choices: Mapping[str, Any], directory: Path | None = None) -> C
 
 
 def for_stored_run(
-    choices: Mapping[str, Any], directory: Path | None = None
+    choices: Mapping[str, Any], directory: Path | None = None, use: Use = EVALUATION
 ) -> tuple[Saved, Config]:
-    return stored_run(RL, choices, directory)
+    return stored_run(RL, choices, directory, use)
 
 
 def training_config(
     kind: Kind[ConfigT, Any], choices: Mapping[str, Any], directory: Path | None = None
 ) -> ConfigT:
-    """A resumed run starts from its own stored settings, so today's defaults cannot alter it."""
+    return training_configs(kind, [choices], directory)[0]
+
+
+def training_configs(
+    kind: Kind[ConfigT, Any], runs: Sequence[Mapping[str, Any]], directory: Path | None = None
+) -> list[ConfigT]:
+    """A key applies to those of the runs that can use it, and is refused if none can."""
+    typed = [dict(flatten(choices)) for choices in runs]
+    drafts = [_draft(kind, choices, directory) for choices in typed]
+    used = {key for own, (_, idle) in zip(typed, drafts, strict=True) for key in own.keys() - idle}
+    configs = []
+    for choices, (config, idle) in zip(typed, drafts, strict=True):
+        refuse_idle({key: when for key, when in idle.items() if key not in used})
+        applied = {key: value for key, value in choices.items() if key not in idle}
+        configs.append(_draft(kind, applied, directory)[0] if idle else config)
+    return configs
+
+
+def stored_run(
+    kind: Kind[ConfigT, SavedT],
+    choices: Mapping[str, Any],
+    directory: Path | None = None,
+    use: Use = EVALUATION,
+) -> tuple[SavedT, ConfigT]:
+    """The checkpoint that `run` names, and its settings with the other choices on top."""
+    groups, values = _split(kind, choices)
+    trusted, run = _pop_trust(values), values.pop("run", None)
+    if run is None:
+        raise UserError("Name the run to use, as run=DIR. Training prints its folder.")
+    name = values.get("eval.checkpoint")
+    if name is not None and located(run).is_file():
+        raise UserError("run names a checkpoint file. Leave eval.checkpoint out, or name a folder.")
+    saved = kind.saved.load(run, name and _checkpoint_name(kind, name))
+    stored = saved.config
+    config = kind.config.parse(_overridden(_with_groups(kind, stored, groups, directory), values))
+
+    changed = differences(stored.plain(), config.plain())
+    if groups.get("algo", stored.algo.name) != stored.algo.name:
+        changed["algo"] = stored.algo.name, groups["algo"]
+    _refuse_fixed(config, changed, groups.get("preset"))
+    typed = [key for key in values if key in changed]
+    refuse_idle(idle_keys(config, typed))
+    _refuse_unread(config, [*typed, *(groups.keys() & {config.subject})], use)
+    if not located(run).is_file() and name is None and "eval.checkpoint" in changed:  # by a preset
+        saved = kind.saved.load(run, config.eval.checkpoint)
+    if not trusted:
+        _require_trust(stored, config, values)
+    return saved, config
+
+
+def _draft(
+    kind: Kind[ConfigT, Any], choices: Mapping[str, Any], directory: Path | None
+) -> tuple[ConfigT, dict[str, str]]:
+    """A run's settings, and the typed keys that have no effect on it.
+
+    A resumed run starts from its own stored settings, so today's defaults cannot alter it.
+    """
     groups, values = _split(kind, choices)
     trusted, subject = _pop_trust(values), kind.config.subject
     folder = RunFolder(Path(str(values.get("out"))).expanduser())
     if not (values.get("resume") and values.get("out") and folder.is_taken):
         config = kind.config.parse(_overridden(kind.groups.compose(groups, directory), values))
         _check_method_name(kind, config)
-        return config
+        return config, idle_keys(config, values)
 
     saved = kind.saved.load(folder.path, "last")
     settings = _with_groups(kind, saved.config, groups, directory)
@@ -56,45 +127,46 @@ def training_config(
     config = kind.config.parse(settings)
     if not trusted:
         _require_trust(saved.config, config, values)
-    return config
+    # Restating what the run already has is no request for an effect.
+    changed = differences(saved.config.plain(), config.plain())
+    return config, idle_keys(config, values.keys() & changed)
 
 
-def stored_run(
-    kind: Kind[ConfigT, SavedT], choices: Mapping[str, Any], directory: Path | None = None
-) -> tuple[SavedT, ConfigT]:
-    """The checkpoint that `run` names, and its settings with the other choices on top."""
-    groups, values = _split(kind, choices)
-    trusted, run = _pop_trust(values), values.pop("run", None)
-    if run is None:
-        raise UserError("Name the run to use, as run=DIR. Training prints its folder.")
-    # The named checkpoint has the settings too, and works when the last one is damaged.
-    name = _checkpoint_name(kind, values.get("eval.checkpoint", "last"))
-    saved = kind.saved.load(run, name)
-    stored = saved.config
-    config = kind.config.parse(_overridden(_with_groups(kind, stored, groups, directory), values))
-    changed = differences(stored.plain(), config.plain())
-    if groups.get("algo") == stored.algo.name:
-        del groups["algo"]
+def idle_keys(config: Settings, typed: Iterable[str]) -> dict[str, str]:
+    """Those of the typed keys that have no effect, each with when it has one."""
+    unused = config.unused()
+    return {key: when for key in typed for name, when in unused.items() if is_among(key, [name])}
+
+
+def refuse_idle(idle: Mapping[str, str]) -> None:
+    if idle:
+        lines = [f"{key} would change nothing: it applies only {why}." for key, why in idle.items()]
+        raise UserError("\n".join([*lines, f"Leave {'it' if len(idle) == 1 else 'them'} out."]))
+
+
+def _refuse_fixed(config: RunConfig, changed: Iterable[str], preset: str | None) -> None:
     free = (*config.free_after_training, *config.machine_keys)
-    for key in [*groups, *(key for key in values if key in changed)]:
-        if not is_among(key, (*free, "preset")):
-            raise UserError(
-                f"{key} was fixed by training. You can change {', '.join(free)}, "
-                "and the keys under those, such as eval.seed."
-            )
-    if kind is RL and "algo.inner_rate" in changed and config.algo.learned_rates != "none":
+    if fixed := [key for key in changed if not is_among(key, free)]:
+        cause = f", and preset={preset} would change it" if preset else ""
         raise UserError(
-            f"{config.algo.name} has learned its own rates, so algo.inner_rate would change "
-            "nothing. Leave it out."
+            f"{fixed[0]} was fixed by training{cause}. You can change {', '.join(free)}, "
+            "and the keys under those, such as eval.seed."
         )
-    is_file = located(run).is_file()
-    if is_file and "eval.checkpoint" in values:
-        raise UserError("run names a checkpoint file. Leave eval.checkpoint out, or name a folder.")
-    if not is_file and config.eval.checkpoint != name:
-        saved = kind.saved.load(run, config.eval.checkpoint)
-    if not trusted:
-        _require_trust(stored, config, values)
-    return saved, config
+
+
+def _refuse_unread(config: RunConfig, typed: Iterable[str], use: Use) -> None:
+    has_own_rates = config.algo.learned_rates != "none" and use.has_trained_weights
+    for key in typed:
+        if key == "algo.inner_rate" and has_own_rates:
+            raise UserError(
+                f"{config.algo.name} has learned its own rates, so algo.inner_rate would change "
+                "nothing. Leave it out."
+            )
+        ignored = ("resume", "eval.after_training", *use.ignores)
+        if is_among(key, ignored) and not is_among(key, use.reads):
+            raise UserError(
+                f"{key} would change nothing: {use.name} does not use it. Leave it out."
+            )
 
 
 def _checkpoint_name(kind: AnyKind, name: Any) -> str:

@@ -9,9 +9,9 @@ from metarl_l2f.cli.display import show_results, show_table
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import EvalSettings
 from metarl_l2f.rl.learner import open_learner
-from metarl_l2f.rl.results import Results, caption, evaluate_saved, terminal_table, write_results
+from metarl_l2f.rl.results import Results, caption, terminal_table, write_evaluation
 from metarl_l2f.rl.success import SUCCESS_NOTE, success_rates, success_rows
-from metarl_l2f.runs.outputs import output_folder
+from metarl_l2f.runs.outputs import run_place
 
 
 def main(arguments: list[str]) -> int:
@@ -22,11 +22,10 @@ def main(arguments: list[str]) -> int:
     flags = parser.parse_intermixed_args(arguments)
 
     saved, config = for_stored_run(parse_one(flags.words), flags.config_dir)
+    place = run_place(saved, config, "eval")
     with open_learner(config) as learner:
-        results = evaluate_saved(learner, saved)
-    folder = output_folder(saved, config, "eval")
-    write_results(results, folder)
-    show_returns(results, folder)
+        results = write_evaluation(learner, saved, place)
+    show_returns(results, place.folder)
     return 0
 
 

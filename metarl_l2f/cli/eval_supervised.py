@@ -5,7 +5,7 @@ from metarl_l2f.cli.arguments import parse_one
 from metarl_l2f.cli.configure import stored_run
 from metarl_l2f.cli.display import show_results
 from metarl_l2f.cli.kinds import SUPERVISED
-from metarl_l2f.runs.outputs import output_folder
+from metarl_l2f.runs.outputs import run_place
 from metarl_l2f.supervised.config import EvalSettings
 from metarl_l2f.supervised.learner import open_learner
 from metarl_l2f.supervised.results import caption, terminal_table, write_evaluation
@@ -25,8 +25,8 @@ def main(arguments: list[str]) -> int:
     flags = parser.parse_intermixed_args(arguments)
 
     saved, config = stored_run(SUPERVISED, parse_one(flags.words), flags.config_dir)
-    folder = output_folder(saved, config, "eval")
-    with open_learner(config) as learner:
-        results = write_evaluation(learner, saved, folder)
-    show_results(caption(results), terminal_table(results), folder / "scores.png")
+    place = run_place(saved, config, "eval")
+    with open_learner(config, trained=saved.origin.data) as learner:
+        results = write_evaluation(learner, saved, place)
+    show_results(caption(results), terminal_table(results), place.folder / "scores.png")
     return 0

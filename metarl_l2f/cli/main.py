@@ -2,9 +2,11 @@
 
 import importlib
 import io
+import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import metadata
 from types import FrameType
 
@@ -36,7 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")  # not every console has γ or ×
     previous_handler = signal.signal(signal.SIGTERM, _terminate)
     try:
-        return _dispatch(command, rest)
+        with _printed_log():
+            return _dispatch(command, rest)
     except UserError as error:
         return _fail(f"Error: {error}", error, 1)
     except MemoryError as error:
@@ -64,6 +67,28 @@ def _dispatch(command: str, arguments: list[str]) -> int:
     if command not in COMMANDS:
         raise UserError(f"There is no command '{command}'. {suggestion(command, COMMANDS)}")
     return importlib.import_module(f"metarl_l2f.cli.{command.replace('-', '_')}").main(arguments)
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno < logging.WARNING:
+            print(record.getMessage(), flush=True)
+        else:
+            print(f"Warning: {record.getMessage()}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def _printed_log() -> Iterator[None]:
+    """A command prints what the package logs. From Python only its warnings show."""
+    log, printer = logging.getLogger("metarl_l2f"), _Printer()
+    level = log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(printer)
+    try:
+        yield
+    finally:
+        log.removeHandler(printer)
+        log.setLevel(level)
 
 
 def _fail(message: str, error: BaseException, status: int) -> int:

@@ -4,12 +4,16 @@ from pathlib import Path
 
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import parse_one
-from metarl_l2f.cli.configure import stored_run
+from metarl_l2f.cli.configure import STEP_KEYS, Use, stored_run
 from metarl_l2f.cli.display import show_table
 from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.errors import UserError
 from metarl_l2f.reporting.tables import Table
+from metarl_l2f.runs.code import code_hashes
 from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.labels import caption_lines, labels, request
+from metarl_l2f.runs.origin import Origin
+from metarl_l2f.runs.outputs import Place, publishing, run_home
 from metarl_l2f.supervised.labelling import label_pictures
 
 PATHS = {
@@ -17,6 +21,11 @@ PATHS = {
     "images": "The picture to name, or a folder of them.",
 }
 SHOWN_ROWS = 20
+USE = Use(
+    "prediction",
+    ignores=("task", "eval", "model"),
+    reads=(*STEP_KEYS, "task.image_size", "task.invert"),
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -30,15 +39,25 @@ def main(arguments: list[str]) -> int:
             raise UserError(f"Add {key}=PATH. {text}")
     support, images = (Path(choices.pop(key)).expanduser() for key in PATHS)
 
-    saved, config = stored_run(SUPERVISED, choices)
+    saved, config = stored_run(SUPERVISED, choices, use=USE)
+    now = Origin(code=code_hashes(config.code_sources()))
+    labelled, inputs = label_pictures(saved, config, support, images)
     rows = [
-        {"image": str(image), "label": label, "probability": round(probability, 6)}
-        for image, label, probability in label_pictures(saved, config, support, images)
+        {"image": str(one.image), "label": one.label, "probability": round(one.probability, 6)}
+        for one in labelled
     ]
 
-    file = Path(config.out or saved.folder.path).expanduser()
+    file = Path(config.out or run_home(saved)).expanduser()
     file = file if file.suffix.lower() == ".csv" else file / "predictions.csv"
-    write_atomically(file, Table(rows).csv())
+    place = Place(file.parent, file.stem, is_typed=bool(config.out))
+    with publishing(place, request(saved, config, now, inputs=inputs)) as folder:
+        write_atomically(folder / file.name, Table(rows).csv())
+    print(*caption_lines(labels(saved, config, now)), sep="\n")
     show_table(Table(rows[:SHOWN_ROWS]))
+    if known := [one.label == one.truth for one in labelled if one.truth is not None]:
+        print(
+            f"Accuracy: {sum(known) / len(known):.1%}, or {sum(known):,} of the {len(known):,} "
+            "pictures that lie in a class's folder and are not in the support."
+        )
     print(f"Wrote {file}, with a row for each of {len(rows):,} pictures.")
     return 0

@@ -2,11 +2,13 @@
 
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import parse_one, pop_section
-from metarl_l2f.cli.configure import for_stored_run
+from metarl_l2f.cli.configure import Use, for_stored_run
 from metarl_l2f.rl.filming import VideoSettings, film
 from metarl_l2f.rl.learner import open_learner
-from metarl_l2f.runs.outputs import output_folder
+from metarl_l2f.runs.outputs import run_place
 from metarl_l2f.settings import Settings
+
+USE = Use("a video, which has video.tasks,", ignores=("eval.tasks",))
 
 
 class _Keys(Settings):
@@ -23,8 +25,8 @@ def main(arguments: list[str]) -> int:
 
     choices = parse_one(flags.words)
     video = pop_section(choices, _Keys).video
-    saved, config = for_stored_run(choices, flags.config_dir)
+    saved, config = for_stored_run(choices, flags.config_dir, USE)
     with open_learner(config, filming=True) as learner:
-        for path in film(learner, saved, video, output_folder(saved, config, "videos")):
-            print(f"Wrote {path}")
+        caption, files = film(learner, saved, video, run_place(saved, config, "videos"))
+    print(caption, *(f"Wrote {file}" for file in files), sep="\n")
     return 0

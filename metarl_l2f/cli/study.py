@@ -10,28 +10,36 @@ from pydantic import Field
 
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import MAX_SWEEP, parse_one
-from metarl_l2f.cli.configure import for_training
+from metarl_l2f.cli.configure import idle_keys, refuse_idle, training_configs
 from metarl_l2f.cli.display import show_table
 from metarl_l2f.cli.groups import YAML_ERRORS
 from metarl_l2f.cli.kinds import RL
 from metarl_l2f.errors import UserError, suggestion
+from metarl_l2f.reporting.intervals import significant
 from metarl_l2f.rl.config import Config
+from metarl_l2f.runs.code import code_hashes
 from metarl_l2f.runs.config import is_among
-from metarl_l2f.settings import Count, Settings, flatten
+from metarl_l2f.settings import Count, Only, Settings, flatten
 from metarl_l2f.studies.plan import MAIN_TEST, Study, Trial, evaluation_key
 from metarl_l2f.studies.records import is_finished
 from metarl_l2f.studies.report import NOTE, report
 from metarl_l2f.studies.running import run_trials
 
+TRAINING = Only("without train=false", lambda keys: keys.train)
+
 
 class _Keys(Settings):
     out: str = "results"
     """Gets a folder for each study, and records/ with a small file for each finished run."""
-    runs: str = "runs/studies"
+    runs: Annotated[str, TRAINING] = "runs/studies"
     """Where the run folders go."""
-    jobs: Annotated[Count, Field(le=1024)] | None = None
+    jobs: Annotated[
+        Annotated[Count, Field(le=1024)] | None,
+        TRAINING,
+        Only("without address", lambda keys: not keys.address),
+    ] = None
     """Runs at a time, which share the CPUs; by default one for each."""
-    address: str | None = None
+    address: Annotated[str | None, TRAINING] = None
     """A Dask scheduler whose workers take the runs."""
     train: bool = True
     """`false` only writes the tables and figures of the runs that have finished."""
@@ -46,6 +54,7 @@ def main(arguments: list[str]) -> int:
     flags = parser.parse_intermixed_args(arguments)
     named = [word for word in flags.words if "=" not in word or word.endswith((".yaml", ".yml"))]
     keys = _Keys.parse(parse_one([word for word in flags.words if word not in named]))
+    refuse_idle(idle_keys(keys, keys.model_fields_set))
     if not named:
         raise UserError(f"Name a YAML file of your own, or a study: {', '.join(names)}.")
 
@@ -94,23 +103,44 @@ def _trials(study: Study, directory: Path | None) -> Iterator[Trial]:
     for key, _ in flatten({k: v for test in study.tests.values() for k, v in test.items()}):
         if key == "env" or not is_among(key, Config.free_after_training):
             raise UserError(f"A test cannot change {key}. Use env.*, eval.* or algo.inner_rate.")
-    lines = [
-        _trial(study, *line, directory) for line in itertools.product(study.envs, study.methods)
-    ]
+    lines = list(_lines(study, directory))
+    if study.paths and "nav2d" not in {trial.config.env.name for trial in lines}:
+        raise UserError("paths would change nothing: they are drawn only on nav2d. Leave it out.")
     for seed, trial in itertools.product(study.seeds, lines):
         yield trial if "seed" in trial.choices else trial.with_seed(seed)
 
 
-def _trial(study: Study, env: str, method: str, directory: Path | None) -> Trial:
-    own = dict(flatten(study.settings)) | dict(flatten(study.methods[method]))
-    if placed := own.keys() & {"env", "out", "resume"}:
-        raise UserError(f"The study chooses each run's {placed.pop()}. Leave that key out.")
-    choices = {"env": env} | own
+def _lines(study: Study, directory: Path | None) -> Iterator[Trial]:
+    """A shared key applies to the methods that can use it. A method's own has to apply to it."""
+    pairs = list(itertools.product(study.envs, study.methods))
+    shared = dict(flatten(study.settings))
+    runs = []
+    for env, method in pairs:
+        own = shared | dict(flatten(study.methods[method]))
+        if placed := own.keys() & {"env", "out", "resume"}:
+            raise UserError(f"The study chooses each run's {placed.pop()}. Leave that key out.")
+        runs.append({"env": env} | own)
+    if overruled := [
+        key for key in shared if all(key in dict(flatten(own)) for own in study.methods.values())
+    ]:
+        raise UserError(
+            f"Every method has its own {overruled[0]}, so the shared one would change nothing."
+        )
     tests = {
-        evaluation_key(test): for_training(choices | dict(flatten(test)), directory)
+        evaluation_key(test): training_configs(
+            RL, [run | dict(flatten(test)) for run in runs], directory
+        )
         for test in [{}, *study.tests.values()]
     }
-    return Trial(env, method, choices, tests)
+    for place, ((env, method), run) in enumerate(zip(pairs, runs, strict=True)):
+        configs = {key: own[place] for key, own in tests.items()}
+        main = configs[MAIN_TEST]
+        idle = idle_keys(main, run)
+        refuse_idle(
+            {key: why for key, why in idle.items() if key in dict(flatten(study.methods[method]))}
+        )
+        choices = {key: value for key, value in run.items() if key not in idle}
+        yield Trial(env, method, choices, configs, code_hashes(main.code_sources()))
 
 
 def _run_missing(name: str, trials: list[Trial], out: Path, keys: _Keys) -> list[str]:
@@ -128,6 +158,8 @@ def _run_missing(name: str, trials: list[Trial], out: Path, keys: _Keys) -> list
             text = f"failed: {outcome}"
         else:
             outcome.write(out, trial)
-            text = ", ".join(f"{step.mean:.1f}" for step in outcome.evaluations[MAIN_TEST].steps)
+            text = ", ".join(
+                significant(step.mean) for step in outcome.evaluations[MAIN_TEST].steps
+            )
         print(f"{number} of {len(missing)}, {trial.method} in {trial.name}: {text}", flush=True)
     return failed

@@ -5,15 +5,19 @@ from typing import Any
 
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import parse_one, pop_section
-from metarl_l2f.cli.configure import stored_run
+from metarl_l2f.cli.configure import STEP_KEYS, Use, stored_run
 from metarl_l2f.cli.display import counter, show_table
 from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.errors import UserError
 from metarl_l2f.reporting.tables import Table
+from metarl_l2f.runs.code import code_hashes
+from metarl_l2f.runs.labels import caption_lines, labels, request
+from metarl_l2f.runs.origin import UNRECORDED, Origin
+from metarl_l2f.runs.outputs import Place, publishing, run_home
 from metarl_l2f.settings import Settings
 from metarl_l2f.tracking.clips import find_clips
 from metarl_l2f.tracking.config import TrackSettings
-from metarl_l2f.tracking.following import open_tracker
+from metarl_l2f.tracking.following import Track, open_tracker
 from metarl_l2f.tracking.results import write_scores, write_track
 
 KEYS = {
@@ -23,6 +27,7 @@ KEYS = {
     "algo.inner_rate=RATE": "Their rate, with track.meta_trained=false. Otherwise it is learned.",
     "task.backbone=DIR": "Where the run's backbone is now.",
 }
+USE = Use("tracking", ignores=("task", "eval", "model"), reads=("task.backbone", *STEP_KEYS))
 
 
 class _Keys(Settings):
@@ -38,37 +43,49 @@ def main(arguments: list[str]) -> int:
         raise UserError(f"Add video=PATH. {KEYS['video=PATH']}")
     video, box = Path(choices.pop("video")).expanduser(), choices.pop("box", None)
     settings = pop_section(choices, _Keys).track
-    saved, config = stored_run(SUPERVISED, choices)
-    clips = find_clips(video, box)
+    use = USE._replace(has_trained_weights=settings.meta_trained)
+    saved, config = stored_run(SUPERVISED, choices, use=use)
+    clips, now = find_clips(video, box), Origin(code=code_hashes(config.code_sources()))
+    about = labels(saved, config, now) | {"steps": config.eval.steps, "track": settings.plain()}
+    if not settings.meta_trained:
+        about["checkpoint"] = {"name": "before meta-training", "iteration": 0}
 
-    out = Path(config.out or saved.folder.path / "tracks").expanduser()
+    out = Path(config.out or run_home(saved) / "tracks").expanduser()
     if not (settings.meta_trained or config.out):
         out /= "untrained"
     folders = [out / (clip.name.strip(". ") or "video") for clip in clips]
-    tracks = []
+    asked = [request(saved, config, now, track=settings.plain(), clip=c.identity()) for c in clips]
+    tracks, rows = [], []
     with open_tracker(saved, config, settings) as follow:
-        for clip, folder in zip(clips, folders, strict=True):
-            folder.mkdir(parents=True, exist_ok=True)  # fails now, and not after the video
-            with counter(f"Tracking in {clip.name}") as advance:
-                track = follow(clip, advance)
-            write_track(track, folder, settings.video)
-            tracks.append(track)
+        for clip, folder, own in zip(clips, folders, asked, strict=True):
+            with publishing(Place(folder, "track"), own) as staging:
+                with counter(f"Tracking in {clip.name}") as advance:
+                    track = follow(clip, advance)
+                write_track(track, staging, settings.video)
+                tracks.append(track)
+                if len(clips) == 1 and clip.truth is not None:
+                    rows = write_scores(tracks, _with_leaks(about, tracks), staging)
             frames, speed = len(track.boxes), len(track.boxes) / track.seconds
             print(f"{clip.name}: {frames} frames at {speed:.1f} a second, in {folder}", flush=True)
 
-    if any(clip.truth is not None for clip in clips):
-        folder = out if len(clips) > 1 else folders[0]
-        about = {
-            "algo": config.algo.name,
-            "checkpoint": saved.description,
-            "steps": config.eval.steps,
-            "track": settings.plain(),
-        }
-        show_table(Table(list(map(_shown, write_scores(tracks, about, folder)))))
-        if seen := [track.clip.name for track in tracks if track.was_trained_on]:
-            print(f"Warning: this run was meta-trained on {', '.join(seen)}.")
+    if len(clips) > 1 and any(clip.truth is not None for clip in clips):
+        folder = out
+        with publishing(Place(out, "track-scores", bool(config.out)), asked) as staging:
+            rows = write_scores(tracks, _with_leaks(about, tracks), staging)
+    print(*caption_lines(_with_leaks(about, tracks)), sep="\n")
+    if rows:
+        show_table(Table(list(map(_shown, rows))))
         print(f"Wrote scores.json, scores.csv, precision.png and success.png in {folder}")
     return 0
+
+
+def _with_leaks(about: dict[str, Any], tracks: list[Track]) -> dict[str, Any]:
+    notes = list(about["notes"])
+    if seen := [track.clip.name for track in tracks if track.was_trained_on]:
+        notes.append(f"Warning: this run was meta-trained on {', '.join(seen)}.")
+    if any(track.was_trained_on is None for track in tracks):
+        notes.append(UNRECORDED.format("data", "whether it was trained on these videos"))
+    return about | {"notes": notes}
 
 
 def _shown(row: dict[str, Any]) -> dict[str, str]:

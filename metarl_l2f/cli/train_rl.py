@@ -5,6 +5,7 @@ from metarl_l2f.cli.display import progress
 from metarl_l2f.cli.eval_rl import show_returns
 from metarl_l2f.cli.kinds import RL
 from metarl_l2f.cli.training import announced, train_command
+from metarl_l2f.reporting.intervals import significant
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.training import FEW_REWARDED, open_training
 from metarl_l2f.runs.metrics import Row
@@ -25,7 +26,11 @@ def _train(config: Config) -> None:
 
 
 def _returns(row: Row) -> str:
-    text = f"return {row['return_pre']:.1f} before, {row['return_post']:.1f} after"
+    text = (
+        f"return {significant(row['return_pre'])} before, {significant(row['return_post'])} after"
+    )
+    if "return_validation" in row:
+        text += f", {significant(row['return_validation'])} on validation"
     if "success_pre" in row and "success_post" in row:
         text += f"; success {row['success_pre']:.0%} before, {row['success_post']:.0%} after"
     if row["rewarded"] < FEW_REWARDED:

@@ -6,6 +6,7 @@ from metarl_l2f.cli import usage
 from metarl_l2f.cli.display import progress, show_results
 from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.cli.training import announced, train_command
+from metarl_l2f.reporting.intervals import significant
 from metarl_l2f.runs.metrics import Row
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.results import caption, terminal_table
@@ -19,11 +20,6 @@ def main(arguments: list[str]) -> int:
 def _train(config: Config) -> None:
     train = config.train
     with open_training(config) as training, announced(SUPERVISED, config, training):
-        if 0 < train.decay_iterations < train.iterations:
-            print(
-                f"The outer rate reaches its floor at iteration {train.decay_iterations}. "
-                f"For a new run of this length, set train.decay_iterations={train.iterations}."
-            )
         with progress(training.progress.iteration, train.iterations) as show:
             training.run(lambda rows: show(rows[-1], _scores(rows)))
         if config.evaluates_after_training:
@@ -36,6 +32,6 @@ def _train(config: Config) -> None:
 
 def _scores(rows: list[Row]) -> str:
     metric = "mse" if "mse_post" in rows[-1] else "accuracy"
-    words = f"{metric} {fmean(row[f'{metric}_post'] for row in rows):.3f}"
+    words = f"{metric} {significant(fmean(row[f'{metric}_post'] for row in rows))}"
     validated = rows[-1].get(f"{metric}_validation")
-    return words if validated is None else f"{words}, {validated:.3f} on validation"
+    return words if validated is None else f"{words}, {significant(validated)} on validation"

@@ -10,7 +10,7 @@ import yaml
 
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.arguments import Choices, parse_one, parse_sweep
-from metarl_l2f.cli.configure import training_config
+from metarl_l2f.cli.configure import training_config, training_configs
 from metarl_l2f.cli.kinds import Kind
 from metarl_l2f.errors import UserError, report
 from metarl_l2f.runs.config import RunConfig
@@ -83,24 +83,28 @@ def _sweep(
     def configs_under(parent: Path | None) -> list[ConfigT]:
         outs = [{"out": parent / name} if parent else {} for name in names]
         pairs = zip(runs, outs, strict=True)
-        configs = [training_config(kind, shared | run | out, directory) for run, out in pairs]
-        for config in configs:
+        distinct: dict[str, ConfigT] = {}
+        for config in training_configs(kind, [shared | run | out for run, out in pairs], directory):
             check_request(kind.saved, config)
-        return configs
+            # A method without a swept key would be trained once for each of its values.
+            distinct.setdefault(repr(config.model_copy(update={"out": None})), config)
+        return list(distinct.values())
 
     if "out" not in shared:
         configs_under(None)  # so that bad settings leave no folder behind
     parent = Path(shared["out"]).expanduser() if "out" in shared else new_folder("sweep")
-    failed = []
-    for number, config in enumerate(configs_under(parent), start=1):
-        print(f"\nRun {number} of {len(runs)}")
+    failed, configs = [], configs_under(parent)
+    if repeats := len(runs) - len(configs):
+        print(f"Left out {repeats} run(s) that a swept key does not change.")
+    for number, config in enumerate(configs, start=1):
+        print(f"\nRun {number} of {len(configs)}")
         try:
             train(config)
         except UserError as error:
             report(f"Error: {error}", error)
             failed.append(str(config.out))
     if failed:
-        raise UserError(f"{len(failed)} of {len(runs)} runs failed: {', '.join(failed)}")
+        raise UserError(f"{len(failed)} of {len(configs)} runs failed: {', '.join(failed)}")
     print(f"\nCompare them: {usage.command_line('compare', str(parent))}")
     return 0
 

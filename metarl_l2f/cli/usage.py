@@ -1,7 +1,6 @@
 """Each command's flags and its --help, which is built from the settings themselves."""
 
 import argparse
-import json
 import shlex
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from typing import NoReturn
 
 from metarl_l2f.cli.groups import Groups
 from metarl_l2f.errors import UserError
-from metarl_l2f.settings import Settings
+from metarl_l2f.settings import Settings, typed
 
 STORED_RUN_KEYS = {
     "run=DIR": "A run's folder, or one checkpoint file.",
@@ -76,8 +75,7 @@ def key_entries(settings: Settings, prefix: str = "") -> Iterator[tuple[str, str
         if isinstance(value, Settings):
             yield from key_entries(value, f"{prefix}{name}.")
         elif field.description:
-            shown = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
-            yield f"{prefix}{name}={shown}", field.description
+            yield f"{prefix}{name}={typed(value)}", field.description
 
 
 def _comment(file: Path) -> str:

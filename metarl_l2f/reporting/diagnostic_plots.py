@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from metarl_l2f.reporting.intervals import Estimate
-from metarl_l2f.reporting.plots import COLOURS, Curve, draw_curves, styled
+from metarl_l2f.reporting.plots import COLOURS, Curve, draw_curves, styled, wrapped
 
 
 @styled
 def attenuation_figure(diagnostics: Mapping[str, Any]) -> Figure:
     history, sweep, last = diagnostics["history"], diagnostics["sweep"], diagnostics["history"][-1]
-    figure = _titled(diagnostics, (11, 7.5))
+    figure = _titled(diagnostics, (13, 7.5))
     (by_layer, manual), (by_task, generated) = figure.subplots(2, 2)
 
     angles = {
@@ -63,7 +63,7 @@ def landscape_figure(diagnostics: Mapping[str, Any]) -> Figure:
 
 def _titled(diagnostics: Mapping[str, Any], size: tuple[float, float]) -> Figure:
     figure = Figure(figsize=size, layout="constrained")
-    figure.suptitle(f"{diagnostics['algo']} on {diagnostics['subject']}")
+    figure.suptitle(wrapped(diagnostics["caption"], 125))
     return figure
 
 

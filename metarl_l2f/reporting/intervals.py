@@ -30,12 +30,20 @@ class Estimate(NamedTuple):
         return self._replace(interval=interval)
 
     def __str__(self) -> str:
-        size = max(abs(value) for value in (self.mean, *(self.interval or ())))
-        decimals = max(1, 2 - math.floor(math.log10(size))) if size else 1
+        decimals = _decimals(max(abs(value) for value in (self.mean, *(self.interval or ()))))
         if self.interval is None:
             return f"{self.mean:.{decimals}f}"
         low, high = self.interval
         return f"{self.mean:.{decimals}f} [{low:.{decimals}f}, {high:.{decimals}f}]"
+
+
+def significant(value: float) -> str:
+    """With three digits that count, whatever its size."""
+    return f"{value:.{_decimals(abs(value))}f}"
+
+
+def _decimals(size: float) -> int:
+    return max(1, 2 - math.floor(math.log10(size))) if 0 < size < math.inf else 1
 
 
 def estimate(values: ArrayLike) -> Estimate:

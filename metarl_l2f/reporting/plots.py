@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from metarl_l2f.runs.files import write_atomically
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("-", "--", ":", "-.")
-LABELS_INSIDE = 5
+LEGEND_WIDTH = 28
 styled = matplotlib.rc_context(
     {
         "text.parse_math": False,  # labels hold users' text
@@ -49,10 +50,10 @@ class Fit(NamedTuple):
 @styled
 def adaptation_figure(panels: Mapping[str, Sequence[Curve]]) -> Figure:
     """A row for each title: returns against steps, and against the episodes in each curve's x."""
-    figure = Figure(figsize=(9, 3.6 * len(panels)), layout="constrained")
+    figure = Figure(figsize=(10.5, 3.6 * len(panels)), layout="constrained")
     rows = figure.subfigures(len(panels), squeeze=False)[:, 0]
     for row, (title, curves) in zip(rows, panels.items(), strict=True):
-        row.suptitle(title)
+        row.suptitle(wrapped(title, 120))
         by_step, by_episode = row.subplots(1, 2, sharey=True)
         _draw(by_step, [curve._replace(x=range(len(curve.x))) for curve in curves], marker="o")
         _draw(by_episode, curves, marker="o")
@@ -75,11 +76,11 @@ def steps_figure(panels: Mapping[str, Sequence[Curve]], metric: str) -> Figure:
 @styled
 def curves_figure(panels: Mapping[str, Sequence[Curve]], xlabel: str, ylabel: str) -> Figure:
     """A row for each title."""
-    figure = Figure(figsize=(6.5, 3.6 * len(panels)), layout="constrained")
+    figure = Figure(figsize=(8, 3.6 * len(panels)), layout="constrained")
     rows = figure.subplots(len(panels), squeeze=False)[:, 0]
     for axes, (title, curves) in zip(rows, panels.items(), strict=True):
         draw_curves(axes, curves)
-        axes.set(title=title, xlabel=xlabel, ylabel=ylabel)
+        axes.set(title=wrapped(title, 75), xlabel=xlabel, ylabel=ylabel)
     return figure
 
 
@@ -89,7 +90,7 @@ def shares_figure(title: str, shares: Mapping[str, Sequence[float]]) -> Figure:
     grid = np.array(list(shares.values()))
     rows, steps = grid.shape
     figure = Figure(figsize=(4 + 0.6 * min(steps, 20), 1 + 0.26 * rows), layout="constrained")
-    figure.suptitle(title)
+    figure.suptitle(wrapped(title, 70))
     axes = figure.subplots()
     axes.imshow(grid, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, step), share in np.ndenumerate(grid) if steps <= 20 else ():
@@ -105,7 +106,7 @@ def shares_figure(title: str, shares: Mapping[str, Sequence[float]]) -> Figure:
 @styled
 def fits_figure(title: str, fits: Sequence[Fit]) -> Figure:
     figure = Figure(figsize=(3.2 * len(fits), 3.6), layout="constrained")
-    figure.suptitle(title)
+    figure.suptitle(wrapped(title, 140))
     for axes, fit in zip(figure.subplots(1, len(fits), squeeze=False)[0], fits, strict=True):
         axes.plot(fit.x, fit.truth, color="black", linewidth=1, label="truth")
         for colour, (label, y) in zip(COLOURS, fit.curves.items(), strict=False):
@@ -125,7 +126,7 @@ def paths_figure(
     """`paths` gives a label and some [time, 2] paths for each (task, step)."""
     steps = len(paths) // len(goals)
     figure = Figure(figsize=(3 * steps, 3 * len(goals) + 0.3), layout="constrained")
-    figure.suptitle(title)
+    figure.suptitle(wrapped(title, 35 * steps))
     grid = figure.subplots(len(goals), steps, squeeze=False, sharex="row", sharey="row")
     for (task, step), (label, episodes) in paths.items():
         axes = grid[task, step]
@@ -180,8 +181,12 @@ def _draw(axes: Axes, curves: Sequence[Curve], marker: str) -> None:
         axes.fill_between(curve.x, *bounds.T, color=COLOURS[place], alpha=0.18, linewidth=0)
 
 
+def wrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
+
+
 def _legend(axes: Axes, curves: Sequence[Curve]) -> None:
-    labels = [curve.label for curve in curves]
-    legend = axes.legend(list(axes.lines), labels, frameon=False, fontsize=9)
-    if len(curves) > LABELS_INSIDE:
-        legend.set(loc="center left", bbox_to_anchor=(1, 0.5))
+    """Beside the axes, where it can cover no line."""
+    labels = [wrapped(curve.label, LEGEND_WIDTH) for curve in curves]
+    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+    axes.legend(list(axes.lines), labels, frameon=False, fontsize=9, **place)

@@ -1,6 +1,7 @@
 """Laying clips side by side, and writing them as MP4 or GIF."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ PANEL_WIDTH = 320
 COLUMNS = 4
 LINE_HEIGHT = 26
 GAP = 4
+LETTER_WIDTH = 8
 # H.264 works in blocks of this size, and would otherwise rescale the picture.
 BLOCK = 16
 
@@ -32,16 +34,20 @@ def side_by_side(title: str, panels: Sequence[Panel]) -> Iterator[Frame]:
     size = (PANEL_WIDTH, max(1, round(height * PANEL_WIDTH / width)))
     cell_width, cell_height = size[0] + GAP, size[1] + LINE_HEIGHT
     columns, rows = min(COLUMNS, len(panels)), math.ceil(len(panels) / COLUMNS)
-    extent = (columns * cell_width, LINE_HEIGHT + rows * cell_height)
+    letters = columns * cell_width // LETTER_WIDTH
+    lines = [part for line in title.splitlines() for part in textwrap.wrap(line, letters)]
+    heading = len(lines) * LINE_HEIGHT
+    extent = (columns * cell_width, heading + rows * cell_height)
     canvas_width, canvas_height = (math.ceil(length / BLOCK) * BLOCK for length in extent)
     font = ImageFont.load_default(16)
     for time in range(max(len(panel.frames) for panel in panels)):
         canvas = Image.new("RGB", (canvas_width, canvas_height), "white")
         draw = ImageDraw.Draw(canvas)
-        draw.text((GAP, GAP), " ".join(title.split()), "black", font)
+        for number, line in enumerate(lines):
+            draw.text((GAP, GAP + number * LINE_HEIGHT), line, "black", font)
         for index, panel in enumerate(panels):
             row, column = divmod(index, COLUMNS)
-            left, top = GAP + column * cell_width, LINE_HEIGHT + row * cell_height
+            left, top = GAP + column * cell_width, heading + row * cell_height
             shown = min(time, len(panel.frames) - 1)
             draw.text((left, top + GAP), panel.labels[shown], "black", font)
             picture = Image.fromarray(panel.frames[shown]).resize(size)

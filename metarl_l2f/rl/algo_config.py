@@ -4,8 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from metarl_l2f.adaptation.config import AdaptationSettings
-from metarl_l2f.settings import Count, Fraction, Natural
+from metarl_l2f.adaptation.config import (
+    META_TRAINED,
+    WITH_EMBEDDING,
+    WITH_SEVERAL_STEPS,
+    AdaptationSettings,
+)
+from metarl_l2f.settings import Count, Fraction, Natural, Only
 
 
 class AlgoSettings(AdaptationSettings):
@@ -15,7 +20,7 @@ class AlgoSettings(AdaptationSettings):
         *("adapted", "modulation", "warp", "outer", "baseline"),
     )
 
-    resample: bool = True
+    resample: Annotated[bool, WITH_EMBEDDING] = True
     """Take the first step on fresh episodes of the attenuated policy."""
     probe_share: Annotated[Fraction, Field(gt=0, lt=1)] | None = None
     """Give L2F's embedding this share of the first step's episodes, and not a batch of its own."""
@@ -25,13 +30,15 @@ class AlgoSettings(AdaptationSettings):
     """Count the policies before and during adaptation towards trpo.max_kl too."""
     adapted: Literal["all", "head", "context"] = "all"
     """What the inner loop changes: every weight, the last layer (ANIL), or only extra inputs."""
-    context_size: Annotated[Count, Field(le=8192)] = 10
+    context_size: Annotated[
+        Count, Field(le=8192), Only("with algo=context", lambda run: run.algo.adapted == "context")
+    ] = 10
     """With adapted=context, the number of those inputs."""
     modulation: bool = False
     """Scale the hidden layers by an encoding of the task's first episodes (MMAML)."""
     warp: bool = False
     """Add a linear layer after each hidden one, meta-learned and fixed during adaptation."""
-    multi_step_iterations: Natural = 0
+    multi_step_iterations: Annotated[Natural, META_TRAINED, WITH_SEVERAL_STEPS] = 0
     """Iterations over which the outer loss moves from all inner steps to the last (MAML++)."""
     outer: Literal["trpo", "emaml", "promp"] = "trpo"
     """The outer update: MAML's, E-MAML's with credit for exploring, or ProMP's Adam steps."""
@@ -56,11 +63,6 @@ class AlgoSettings(AdaptationSettings):
         if self.limit_unadapted and self.outer == "promp":
             raise ValueError(
                 "algo.limit_unadapted is for TRPO. With ProMP, raise promp.kl_weight instead."
-            )
-        if self.warp and self.inner_steps > 1:
-            raise ValueError(
-                "algo.warp needs algo.inner_steps=1: with more, Warp's objective is not the one "
-                "that the outer update optimises. Evaluation can still take any number of steps."
             )
         pieces = self.model_dump(
             include=set(self.method_keys) - {"baseline"}, exclude_defaults=True

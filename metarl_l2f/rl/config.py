@@ -1,6 +1,6 @@
 """The settings of an RL run. Defaults live here; configs/ holds what differs from them."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,11 +9,32 @@ from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.rl.algo_config import AlgoSettings
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.rollouts.config import RolloutSettings
-from metarl_l2f.runs.config import HeldOutTasks, RunConfig
-from metarl_l2f.settings import Count, Fraction, Natural, NonNegative, Positive, Seed, Settings
+from metarl_l2f.runs.config import WITH_LATER_STEPS, WITH_VALIDATION, HeldOutTasks, RunConfig
+from metarl_l2f.settings import (
+    Count,
+    Fraction,
+    Natural,
+    NonNegative,
+    Only,
+    Positive,
+    Seed,
+    Settings,
+)
 from metarl_l2f.streams import Split
 
-CheckpointName = Literal["last", "best_validation", "best_training"]
+CheckpointName = Literal["auto", "last", "best_validation", "best_training"]
+
+WITH_TRPO = Only(
+    "to methods that TRPO trains",
+    lambda run: run.algo.outer != "promp" and run.algo.baseline != "random",
+)
+WITH_OUR_TRPO = Only(
+    "to meta-trained methods, since stable-baselines3 trains the baselines",
+    lambda run: not run.algo.is_trained_jointly,
+)
+WITH_PROMP = Only(
+    "to methods that ProMP trains, such as algo=promp", lambda run: run.algo.outer == "promp"
+)
 
 
 class TrainSettings(Settings):
@@ -25,7 +46,7 @@ class TrainSettings(Settings):
     """Episodes for each task and batch."""
     validate_every: Natural = 20
     """Iterations between scores on validation tasks; 0 for none."""
-    validation_tasks: HeldOutTasks = 20
+    validation_tasks: Annotated[HeldOutTasks, WITH_VALIDATION] = 20
     """Tasks behind each of those scores."""
 
 
@@ -36,14 +57,14 @@ class EvalSettings(Settings):
     """Held-out tasks."""
     episodes: Count = 20
     """Episodes for each task and step."""
-    later_rate_factor: NonNegative = 0.5
+    later_rate_factor: Annotated[NonNegative, WITH_LATER_STEPS] = 0.5
     """Factor on the inner rate for steps past those taken in training."""
     seed: Seed = 0
     """Chooses the held-out tasks and their noise, whatever the run's seed."""
     split: Split = "test"
     """The stream of tasks. Tune on `validation`."""
-    checkpoint: CheckpointName = "last"
-    """Which of the run's checkpoints to evaluate."""
+    checkpoint: CheckpointName = "auto"
+    """Which weights to use; `auto` is the best on validation, or the last if there are none."""
     after_training: bool = True
     """Evaluate when training ends."""
 
@@ -63,15 +84,15 @@ class AdvantageSettings(Settings):
 class TrpoSettings(Settings):
     max_kl: Positive = 0.01
     """Limit on the mean KL between the old and new adapted policies."""
-    fisher_fraction: Annotated[Fraction, Field(gt=0)] = 0.05
+    fisher_fraction: Annotated[Fraction, Field(gt=0), WITH_OUR_TRPO] = 0.05
     """Share of the samples in Fisher products; 1 is exact."""
-    damping: NonNegative = 1e-5
+    damping: Annotated[NonNegative, WITH_OUR_TRPO] = 1e-5
     """Added to the Fisher matrix's diagonal."""
     cg_iterations: Count = 10
     """Conjugate-gradient iterations."""
-    backtrack_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.8
+    backtrack_ratio: Annotated[float, Field(gt=0, lt=1), WITH_OUR_TRPO] = 0.8
     """Factor by which the line search shortens a step."""
-    backtracks: Count = 15
+    backtracks: Annotated[Count, WITH_OUR_TRPO] = 15
     """Step lengths tried before the update is rejected."""
 
 
@@ -97,8 +118,8 @@ class Config(RunConfig):
     train: TrainSettings = TrainSettings()
     eval: EvalSettings = EvalSettings()
     advantage: AdvantageSettings = AdvantageSettings()
-    trpo: TrpoSettings = TrpoSettings()
-    promp: PrompSettings = PrompSettings()
+    trpo: Annotated[TrpoSettings, WITH_TRPO] = TrpoSettings()
+    promp: Annotated[PrompSettings, WITH_PROMP] = PrompSettings()
     rollouts: RolloutSettings = RolloutSettings()
 
     def user_code(self) -> dict[str, str]:
@@ -108,6 +129,10 @@ class Config(RunConfig):
         if module := self.policy.module:
             chosen["policy.module"] = f"policy.module={module} policy.kwargs={self.policy.kwargs}"
         return chosen
+
+    def code_sources(self) -> list[Any]:
+        modules = [self.policy.module] if self.policy.module else []
+        return [*super().code_sources(), *modules, *self.env.code_sources()]
 
     @model_validator(mode="after")
     def _sections_fit(self) -> Self:

@@ -5,18 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metarl_l2f.envs.family import Array, Task
+from metarl_l2f.envs.family import Array, Task, task_identity
 from metarl_l2f.rl.adapting import Adaptation
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.memory import check_evaluation_fits, step_bytes
 from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.state import State
+from metarl_l2f.runs.labels import Distribution
 from metarl_l2f.streams import Split
 
 # Tasks are adapted a block at a time, so memory does not grow with their number.
 BLOCK_BYTES = 20_000_000
 MAX_BLOCK_TASKS = 100
+# The tasks of this many iterations are drawn again, to see whether held-out ones are among them.
+RECALLED_ITERATIONS = 25
 
 
 class Scores(NamedTuple):
@@ -40,6 +43,20 @@ def evaluate(learner: Learner, state: State, split: Split | None = None) -> Scor
     settings = learner.config.eval
     key = Key(settings.seed, split) if split else settings.key
     return score(learner, state, key, settings.tasks, settings.episodes, settings.steps)
+
+
+def distribution_of(learner: Learner, tasks: Sequence[Task]) -> Distribution:
+    """A family's word is not enough: with few tasks, as two directions, all are trained on."""
+    config, rollouts = learner.config, learner.rollouts
+    if config.eval.split not in rollouts.info.held_out_splits:
+        return "training"
+    trained = {
+        task_identity(task)
+        for iteration in range(1, RECALLED_ITERATIONS + 1)
+        for task in rollouts.sample_tasks(config.train.tasks, Key(config.seed, "train", iteration))
+    }
+    seen = [task_identity(task) in trained for task in tasks]
+    return "training" if all(seen) else "partly held out" if any(seen) else "held out"
 
 
 def validation_return(learner: Learner, state: State) -> float:

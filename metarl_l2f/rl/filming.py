@@ -1,24 +1,28 @@
 """Videos of one task before and after each adaptation step, side by side."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from metarl_l2f.envs.config import NavigationSettings
-from metarl_l2f.envs.family import Array, describe_task
-from metarl_l2f.envs.navigation import displacement
+from metarl_l2f.envs.family import Array, Task, describe_task
 from metarl_l2f.errors import UserError
+from metarl_l2f.reporting.intervals import significant
 from metarl_l2f.reporting.plots import paths_figure, save_figure
 from metarl_l2f.reporting.video import Panel, side_by_side, write_video
 from metarl_l2f.rl.adapting import Adaptation
-from metarl_l2f.rl.evaluation import state_to_evaluate
+from metarl_l2f.rl.evaluation import distribution_of, state_to_evaluate
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.rollouts.sampler import Actor
 from metarl_l2f.rl.saved import Saved
+from metarl_l2f.rl.state import State
 from metarl_l2f.rl.trajectories import Trajectories
+from metarl_l2f.runs.labels import TASK_WORDS, caption_lines, labels, request
+from metarl_l2f.runs.outputs import Place, publishing
 from metarl_l2f.settings import Count, Settings
 
 FRAME_SECONDS = 0.04
@@ -34,12 +38,33 @@ class VideoSettings(Settings):
     """mp4 or gif."""
 
 
-def film(learner: Learner, saved: Saved, settings: VideoSettings, folder: Path) -> list[Path]:
-    config, info = learner.config, learner.rollouts.info
+class Film(NamedTuple):
+    caption: str
+    files: list[Path]
+
+
+def film(learner: Learner, saved: Saved, settings: VideoSettings, place: Place) -> Film:
+    config = learner.config
     if config.eval.steps > MAX_STEPS:
         raise UserError(f"A video shows at most {MAX_STEPS} steps. Lower eval.steps.")
-    state, key = state_to_evaluate(learner, saved), config.eval.key
-    tasks = learner.rollouts.sample_tasks(settings.tasks, key)
+    state = state_to_evaluate(learner, saved)
+    tasks = learner.rollouts.sample_tasks(settings.tasks, config.eval.key)
+    about = labels(saved, config, learner.origin, distribution_of(learner, tasks))
+    kind = TASK_WORDS[about["distribution"]].format(split=about["split"])
+    caption = "\n".join(
+        [f"{config.algo.name} on {config.env.label}, {kind}", *caption_lines(about)]
+    )
+    with publishing(
+        place, request(saved, config, learner.origin, video=settings.plain())
+    ) as folder:
+        written = _write_videos(learner, state, tasks, caption, folder, settings.format)
+    return Film(caption, [place.folder / file.name for file in written])
+
+
+def _write_videos(
+    learner: Learner, state: State, tasks: Sequence[Task], caption: str, folder: Path, suffix: str
+) -> list[Path]:
+    config, info, key = learner.config, learner.rollouts.info, learner.config.eval.key
     every = max(round(FRAME_SECONDS / info.step_seconds), -(-info.horizon // MAX_FRAMES))
 
     written, paths = [], {}
@@ -51,27 +76,26 @@ def film(learner: Learner, saved: Saved, settings: VideoSettings, folder: Path) 
         for step, rollout in enumerate(adaptation.through(config.eval.steps)):
             clip = learner.rollouts.film(adaptation.actor, task, film_key, every)
             when = f"after step {step}" if step else "before adapting"
-            labels = [f"{when}: return {total:.1f}" for total in clip.rewards_so_far]
-            panels.append(Panel(clip.frames, labels))
+            texts = [f"{when}: return {significant(total)}" for total in clip.rewards_so_far]
+            panels.append(Panel(clip.frames, texts))
             if isinstance(config.env, NavigationSettings):
-                label = f"{when}: mean return {rollout.returns().mean():.1f}"
+                label = f"{when}: mean return {significant(rollout.returns().mean())}"
                 paths[index, step] = (label, positions(rollout, adaptation.actor, task=0))
-        title = f"{config.algo.name} on {config.env.label}: {describe_task(task)}"
-        written.append(folder / f"task_{index + 1}.{settings.format}")
+        title = f"{caption}\ntask: {describe_task(task)}"
+        written.append(folder / f"task_{index + 1}.{suffix}")
         write_video(written[-1], side_by_side(title, panels), 1 / (every * info.step_seconds))
 
     if paths:
         written.append(folder / "paths.png")
-        title = f"{config.algo.name} on {config.env.label}"
-        save_figure(paths_figure(title, [task["goal"] for task in tasks], paths), written[-1])
+        save_figure(paths_figure(caption, [task["goal"] for task in tasks], paths), written[-1])
     return written
 
 
 def positions(rollout: Trajectories, actor: Actor, task: int) -> list[Array]:
     """The [time, 2] path of each of a navigation task's first few episodes."""
     shown = task, slice(PATHS_SHOWN)
-    before = rollout.inputs[shown] / actor.normaliser.scale + actor.normaliser.mean
-    # No observation is kept from after the last step, which is the one that reaches the goal.
-    after = before + displacement(rollout.actions[shown])
-    paths = zip(before, after, rollout.mask[shown], strict=True)
-    return [np.vstack([starts[0], ends[mask]]) for starts, ends, mask in paths]
+    episodes = zip(
+        rollout.inputs[shown], rollout.mask[shown], rollout.final_inputs[shown], strict=True
+    )
+    paths = [np.vstack([inputs[mask], final]) for inputs, mask, final in episodes]
+    return [path / actor.normaliser.scale + actor.normaliser.mean for path in paths]

@@ -22,6 +22,8 @@ from metarl_l2f.rl.rollouts.choice import open_rollouts
 from metarl_l2f.rl.samples import Samples, to_device
 from metarl_l2f.rl.state import State
 from metarl_l2f.rl.trajectories import Trajectories
+from metarl_l2f.runs.code import code_hashes
+from metarl_l2f.runs.origin import Origin
 
 # Advantages are many small operations on narrow arrays, so they take larger chunks.
 PREPARED_SAMPLES = 16384
@@ -33,6 +35,8 @@ class Learner:
     def __init__(self, config: Config, rollouts: Rollouts, chunks: Chunks) -> None:
         self.config, self.rollouts, self.chunks = config, rollouts, chunks
         self.method = Method(config.algo, config.policy, rollouts.info.spaces)
+        self.origin = Origin(code=code_hashes(config.code_sources()))
+        """The user's code as it was when the rollouts imported it."""
 
     def initial_state(self) -> State:
         config, info, device = self.config, self.rollouts.info, self.chunks.device

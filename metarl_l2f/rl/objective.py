@@ -8,6 +8,7 @@ from torch import Tensor
 
 from metarl_l2f.adaptation.adam import as_vector
 from metarl_l2f.adaptation.attenuation import Parameters
+from metarl_l2f.adaptation.inner_loop import for_tasks
 from metarl_l2f.rl.chunks import Chunks
 from metarl_l2f.rl.experience import Experience
 from metarl_l2f.rl.method import Method
@@ -52,7 +53,9 @@ class MetaObjective:
         def measure(index: int) -> Tensor:
             part, old = self._parts[index], self._old[index]
             new = self._policies(parameters, part, self._outer.needed)
-            return torch.stack([self._outer(new, old, part), self._outer.kl(new, old, part)])
+            return torch.stack(
+                [self._loss(parameters, new, old, part), self._outer.kl(new, old, part)]
+            )
 
         return self._mean(self._chunks.map(measure, range(len(self._parts))))
 
@@ -69,9 +72,37 @@ class MetaObjective:
         new = self._policies(parameters, part, self._outer.needed)
         # Detached: from here on the first policies are the fixed reference of every KL.
         old = old or _detached(new)
-        loss = self._outer(new, old, part)
+        loss = self._loss(parameters, new, old, part)
         (gradient,) = torch.autograd.grad(loss, parameters)
         return loss.detach(), gradient, old  # detached, since it is only compared
+
+    def _loss(self, parameters: Tensor, new: Policies, old: Policies, part: Experience) -> Tensor:
+        """Warp layers learn from their own objective, and all else from MAML's.
+
+        Each of the two holds the other's parameters at their current values. With one inner step
+        that gives MAML's own gradient.
+        """
+        method = self._method
+        if not (method.algo.warp and method.algo.inner_steps > 1):
+            return self._outer(new, old, part)
+        meta, current = self.unflatten(parameters), self.unflatten(self.parameters)
+        warps = [name for name in meta if name.startswith("warp.")]
+        held = as_vector(meta | {name: current[name] for name in warps})
+        loss = self._outer(self._policies(held, part, self._outer.needed), old, part)
+
+        layers = for_tasks({name: meta[name] for name in warps}, part.tasks)
+        points = [method.start(current, part.evidence), *part.iterates[:-1]]
+        following = part.batches[-len(points) :]
+        for step, (point, support, batch) in enumerate(
+            zip(points, part.supports, following, strict=True)
+        ):
+            # Detached: Warp's objective treats each iterate as a given point to step from.
+            given = {
+                n: w.detach().requires_grad_(parameters.requires_grad) for n, w in point.items()
+            }
+            stepped = method.step(current, given | layers, support, step)
+            loss = loss + self._outer.surrogate(method.distribution(stepped, batch.inputs), batch)
+        return loss
 
     def _linearise(self, part: Experience) -> Product:
         """v ↦ JᵀMJv, for J = ∂(limited distributions)/∂(meta-parameters), M the KL's Hessian."""

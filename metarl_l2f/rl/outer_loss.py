@@ -34,7 +34,7 @@ class OuterLoss:
 
     def __call__(self, new: Policies, old: Policies, part: Experience) -> Tensor:
         terms = [
-            share * self._surrogate(new[index], part.batches[index])
+            share * self.surrogate(new[index], part.batches[index])
             for index, share in self._shares.items()
         ]
         if self._outer == "promp":
@@ -49,7 +49,7 @@ class OuterLoss:
     def kl(self, new: Policies, old: Policies, part: Experience) -> Tensor:
         return _divergence(new, old, part, self.limited)
 
-    def _surrogate(self, distribution: Distribution, batch: Samples) -> Tensor:
+    def surrogate(self, distribution: Distribution, batch: Samples) -> Tensor:
         """−mean(A · π / π_old), which ProMP clips as PPO does."""
         weights, ratios = batch.shares * batch.advantages, batch.ratios(distribution)
         if self._outer != "promp":

@@ -11,12 +11,13 @@ from metarl_l2f.reporting.intervals import Estimate, estimate
 from metarl_l2f.reporting.plots import Curve, adaptation_figure, save_figure, shares_figure
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import Config
-from metarl_l2f.rl.evaluation import Scores, evaluate, state_to_evaluate
+from metarl_l2f.rl.evaluation import Scores, distribution_of, evaluate, state_to_evaluate
 from metarl_l2f.rl.learner import Learner
 from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.success import flat_success_rows, success_rates
 from metarl_l2f.runs.files import write_atomically
-from metarl_l2f.runs.saved import describe_checkpoint
+from metarl_l2f.runs.labels import caption_lines, describe_tasks, label_columns, labels, request
+from metarl_l2f.runs.outputs import Place, publishing
 
 Results = dict[str, Any]
 
@@ -25,26 +26,33 @@ def evaluate_saved(learner: Learner, saved: Saved) -> Results:
     """The content of returns.json for a checkpoint, under the learner's settings."""
     config = learner.config
     state = state_to_evaluate(learner, saved)
-    is_held_out = config.eval.split in learner.rollouts.info.held_out_splits
+    scores = evaluate(learner, state)
     results = {
-        "algo": config.algo.name,
         "env": config.env.label,
-        "seed": config.seed,
-        "checkpoint": saved.description,
-        "distribution": "held out" if is_held_out else "training",
-        "protocol": {
-            "env": config.env.plain(),
-            "eval": config.eval.model_dump(exclude={"steps", "checkpoint", "after_training"}),
-        },
+        **labels(saved, config, learner.origin, distribution_of(learner, scores.tasks)),
+        "protocol": protocol(config),
         "inner_rate": config.algo.inner_rate,
-        **_summary(config, evaluate(learner, state)),
+        **_summary(config, scores),
     }
     if config.env.tests_on_other_tasks and config.eval.split == "test":
         results["training_tasks"] = _summary(config, evaluate(learner, state, "train"))
     return results
 
 
-def write_results(results: Results, folder: Path) -> None:
+def protocol(config: Config) -> dict[str, Any]:
+    """The settings that two returns must share to be compared."""
+    chosen = config.eval.model_dump(exclude={"steps", "checkpoint", "after_training"})
+    return {"env": config.env.plain(), "eval": chosen}
+
+
+def write_evaluation(learner: Learner, saved: Saved, place: Place) -> Results:
+    with publishing(place, request(saved, learner.config, learner.origin)) as folder:
+        results = evaluate_saved(learner, saved)
+        _write_results(results, folder)
+    return results
+
+
+def _write_results(results: Results, folder: Path) -> None:
     write_atomically(folder / "returns.json", json.dumps(results, indent=1) + "\n")
     write_atomically(folder / "returns.csv", _flat_table(results).csv())
     steps = results["steps"]
@@ -57,19 +65,20 @@ def write_results(results: Results, folder: Path) -> None:
     panel = [Curve(label, episodes, values) for label, values in curves.items()]
     save_figure(adaptation_figure({caption(results): panel}), folder / "returns.png")
     if rates := success_rates(results):
-        write_atomically(folder / "success.csv", Table(flat_success_rows(rates)).csv())
+        write_atomically(
+            folder / "success.csv",
+            Table([row | label_columns(results) for row in flat_success_rows(rates)]).csv(),
+        )
         shares = {f"{each.tasks}: {each.task}": [s.mean for s in each.steps] for each in rates}
-        title = f"Success of {results['algo']} on {results['env']}"
+        title = f"Success of {caption(results)}"
         save_figure(shares_figure(title, shares), folder / "success.png")
 
 
 def caption(results: Results) -> str:
-    checkpoint, split = results["checkpoint"], results["protocol"]["eval"]["split"]
-    count = len(results["tasks"])
-    tasks = f"{count} held-out {split} tasks"
-    if results["distribution"] == "training":
-        tasks = f"{count} tasks from the training distribution"
-    return f"{results['algo']} on {results['env']}, {tasks}\n{describe_checkpoint(checkpoint)}"
+    title = (
+        f"{results['algo']} on {results['env']}, {describe_tasks(results, len(results['tasks']))}"
+    )
+    return "\n".join([title, *caption_lines(results)])
 
 
 def terminal_table(results: Results) -> Table:
@@ -122,6 +131,5 @@ def _flat_table(results: Results) -> Table:
         cells |= Estimate.read(step).columns()
         for name, value in _extras(step).items():
             cells |= Estimate.read(value).columns(f"{name}_")
-        cells |= {key: results[key] for key in ("algo", "env", "distribution")}
-        rows.append(cells | {"checkpoint": results["checkpoint"]["name"]})
+        rows.append(cells | {key: results[key] for key in ("algo", "env")} | label_columns(results))
     return Table(rows)

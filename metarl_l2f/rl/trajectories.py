@@ -8,12 +8,13 @@ import numpy as np
 
 from metarl_l2f.envs.family import Array
 
-ARRAYS = ("inputs", "actions", "log_probs", "rewards", "mask")
+STEP_ARRAYS = ("inputs", "actions", "log_probs", "rewards", "mask")
+EPISODE_ARRAYS = ("terminated", "final_inputs")
 
 
 @dataclass(frozen=True)
 class Trajectories:
-    """Every array starts with [task, episode, time]. What lies outside `mask` means nothing."""
+    """Arrays start with [task, episode, time] unless noted. Outside `mask` they mean nothing."""
 
     inputs: Array
     """The observations, as the normaliser gave them to the policy."""
@@ -23,7 +24,16 @@ class Trajectories:
     """Of those actions, under the policy that sampled them."""
     rewards: Array
     mask: Array
+    terminated: Array
+    """[task, episode]: whether it reached a terminal state, after which there is no value."""
+    final_inputs: Array
+    """[task, episode, feature]: the observation after each episode's last step."""
     extras: dict[str, Array]
+
+    @property
+    def truncated(self) -> Array:
+        """[task, episode]: whether a time limit cut it short, be that the horizon or its own."""
+        return ~self.terminated
 
     @property
     def steps(self) -> int:
@@ -59,7 +69,7 @@ class Trajectories:
         def regroup(array: Array) -> Array:
             return array.reshape(tasks, -1, *array.shape[2:])
 
-        arrays = {name: regroup(getattr(self, name)) for name in ARRAYS}
+        arrays = {name: regroup(getattr(self, name)) for name in STEP_ARRAYS + EPISODE_ARRAYS}
         return type(self)(**arrays, extras={name: regroup(x) for name, x in self.extras.items()})
 
     @classmethod
@@ -82,5 +92,7 @@ class Trajectories:
             name: stack([shard.extras.get(name, np.zeros_like(shard.rewards)) for shard in shards])
             for name in dict.fromkeys(name for shard in shards for name in shard.extras)
         }
-        arrays = {name: stack([getattr(shard, name) for shard in shards]) for name in ARRAYS}
+        arrays = {name: stack([getattr(shard, name) for shard in shards]) for name in STEP_ARRAYS}
+        for name in EPISODE_ARRAYS:
+            arrays[name] = np.concatenate([getattr(shard, name) for shard in shards])
         return cls(**arrays, extras=extras)

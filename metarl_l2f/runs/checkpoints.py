@@ -1,6 +1,5 @@
 """Checkpoints: safetensors files with a JSON header, so loading one never runs code."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +11,8 @@ from torch import Tensor
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs.files import write_atomically
-
-FORMAT_VERSION = 1
+from metarl_l2f.runs.hashing import tensor_digest
+from metarl_l2f.runs.migration import FORMAT_VERSION, upgraded_header
 
 
 class Checkpoint(NamedTuple):
@@ -28,7 +27,7 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     metadata = {
         "format_version": str(FORMAT_VERSION),
         "header": header,
-        "sha256": _checksum(header, tensors),
+        "sha256": tensor_digest(tensors, header),
     }
     write_atomically(path, safetensors.torch.save(tensors, metadata))
 
@@ -44,9 +43,9 @@ def load_checkpoint(path: Path) -> Checkpoint:
     except safetensors.SafetensorError as error:
         raise _damaged(path, str(error)) from None
     header = metadata.get("header", "")
-    if metadata.get("sha256") != _checksum(header, tensors):
+    if metadata.get("sha256") != tensor_digest(tensors, header):
         raise _damaged(path, "its checksum does not match")
-    return Checkpoint(json.loads(header), tensors)
+    return Checkpoint(upgraded_header(json.loads(header), int(metadata["format_version"])), tensors)
 
 
 def _check_version(path: Path, version: str) -> None:
@@ -59,15 +58,9 @@ def _check_version(path: Path, version: str) -> None:
         )
 
 
-def _checksum(header: str, tensors: dict[str, Tensor]) -> str:
-    digest = hashlib.sha256(header.encode())
-    for name, value in sorted(tensors.items()):
-        digest.update(name.encode() + value.numpy().tobytes())
-    return digest.hexdigest()
-
-
 def _damaged(path: Path, reason: str) -> UserError:
     return UserError(
         f"The checkpoint {path} is damaged, or is not one of metarl-l2f's ({reason}). Restore it "
-        "from a copy, or use another from its folder, as with eval.checkpoint=best_validation."
+        "from a copy. Failing that, evaluate another, as with eval.checkpoint=best_validation, or "
+        "to resume copy the newest file of snapshots/ over checkpoints/last.safetensors."
     )

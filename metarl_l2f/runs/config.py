@@ -1,21 +1,28 @@
 """The settings that every kind of run has."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from metarl_l2f.settings import Count, Natural, Seed, Settings
+from metarl_l2f.settings import Count, Natural, Only, Seed, Settings, differences, flatten
 
 HeldOutTasks = Annotated[Count, Field(le=1_000_000)]
 DEFAULT_SNAPSHOTS = 10
+
+WITH_VALIDATION = Only("with train.validate_every above 0", lambda run: run.train.validate_every)
+WITH_LATER_STEPS = Only(
+    "with eval.steps above algo.inner_steps", lambda run: run.eval.steps > run.algo.inner_steps
+)
 
 
 class LogSettings(Settings):
     wandb: bool = False
     """Also log to Weights & Biases. Its own WANDB_* variables apply."""
-    wandb_project: str = "metarl-l2f"
+    wandb_project: Annotated[str, Only("with log.wandb=true", lambda run: run.log.wandb)] = (
+        "metarl-l2f"
+    )
     """The project that it logs to."""
     snapshot_every: Natural | None = None
     """Iterations between the weights kept for `diagnose`; by default a tenth of the run."""
@@ -26,6 +33,8 @@ class RunConfig(Settings):
     """The section that says what a run trains on, and so which kind of run it is."""
     machine_keys: ClassVar[tuple[str, ...]] = ("out", "resume", "device", "workers")
     """The choice of whoever loads a run, and never stored: some name hosts or commands."""
+    location_keys: ClassVar[tuple[str, ...]] = ()
+    """Where data lies, which says nothing about what a run learns or measures."""
     free_on_resume: ClassVar[tuple[str, ...]] = ("train.iterations", "eval", "log")
     """Keys besides those that do not change what an iteration computes."""
     free_after_training: ClassVar[tuple[str, ...]]
@@ -35,8 +44,8 @@ class RunConfig(Settings):
     """Seeds the initial weights, the training tasks and their episodes."""
     out: str | None = None
     """The run folder; by default a new one under runs/."""
-    resume: bool | Literal["auto"] = False
-    """`true` continues the run in `out`; `auto` starts it or continues it."""
+    resume: bool | Literal["auto", "anyway"] = False
+    """`true` continues the run in `out`; `auto` may start it; `anyway` accepts changed code."""
     device: str = "auto"
     """Where updates run: auto, cpu, cuda or cuda:N."""
     workers: Annotated[Count, Field(le=1024)] | None = None
@@ -51,8 +60,10 @@ class RunConfig(Settings):
     @field_validator("resume", mode="before")
     @classmethod
     def _known_way_to_resume(cls, resume: object) -> object:
-        if resume not in (True, False, "auto"):
-            raise ValueError(f"resume={resume} is unknown. Choose true, false or auto.")
+        if resume not in (True, False, "auto", "anyway"):
+            raise ValueError(
+                f"resume={resume} is unknown. Choose true, false or auto, or for changed code anyway."
+            )
         return resume
 
     @field_validator("device")
@@ -77,6 +88,34 @@ class RunConfig(Settings):
             every = -(-self.train.iterations // DEFAULT_SNAPSHOTS)
         return bool(every) and iteration % every == 0
 
+    def validates_at(self, iteration: int) -> bool:
+        every = self.train.validate_every
+        return bool(every) and iteration % every == 0
+
+    def ends_between_validations(self, iteration: int) -> bool:
+        """Such last weights are scored too, or the updates since the last score would be lost.
+
+        That score stays out of the metrics and the best checkpoint, so that an extended run is
+        the same as an unbroken one.
+        """
+        is_last = iteration == self.train.iterations
+        return (
+            is_last
+            and 0 < self.train.validate_every < iteration
+            and not self.validates_at(iteration)
+        )
+
+    def effective(self, *ignored: str) -> dict[str, Any]:
+        """Under dotted keys, the settings that decide a result, apart from those `ignored`."""
+        left_out = (*self.unused(), *self.machine_keys, *self.location_keys, "log", *ignored)
+        return {key: value for key, value in flatten(self.plain()) if not is_among(key, left_out)}
+
+    def conflicts(self, settings: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+        """The differences that make these nested settings those of another run."""
+        free = self.machine_keys + self.free_on_resume
+        changed = differences(self.plain(), settings)
+        return {key: values for key, values in changed.items() if not is_among(key, free)}
+
     def kept_with(self, subject_name: str | None) -> dict[str, Any]:
         """The subject's settings that a stored run keeps when a command names this subject."""
         return {}
@@ -86,6 +125,10 @@ class RunConfig(Settings):
         if module := self.algo.module:
             return {"algo.module": f"algo.module={module} algo.kwargs={self.algo.kwargs}"}
         return {}
+
+    def code_sources(self) -> list[Any]:
+        """The user's code behind a run: names such as my_module:MyRule, classes or functions."""
+        return [self.algo.module] if self.algo.module else []
 
 
 def is_among(key: str, keys: Iterable[str]) -> bool:

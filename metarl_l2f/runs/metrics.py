@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,12 +15,17 @@ from metarl_l2f.runs.config import LogSettings
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.folder import RunFolder
 
+log = logging.getLogger(__name__)
+
 Row = dict[str, Any]
 
 
 def read_metrics(path: Path) -> list[Row]:
-    """All whole rows. A killed run may leave the last line cut off, which is dropped."""
-    rows = []
+    """All whole rows. A killed run may leave the last line cut off."""
+    return [row for _, row in _lines(path) if row]
+
+
+def _lines(path: Path) -> Iterator[tuple[bytes, Row | None]]:
     lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
     for number, line in enumerate(lines, start=1):
         try:
@@ -27,12 +33,29 @@ def read_metrics(path: Path) -> list[Row]:
         except ValueError:
             row = None
         if isinstance(row, dict) and isinstance(row.get("iteration"), int):
-            rows.append(row)
+            yield line, row
         elif line.strip() and line.endswith(b"\n"):
             raise UserError(
                 f"Line {number} of {path} is not a row of metrics. Delete or repair it."
             )
-    return rows
+        elif line.strip():
+            log.warning(f"Line {number} of {path} is a half-written row, and is left out.")
+            yield line, None
+
+
+def _rewind(folder: RunFolder, iteration: int) -> None:
+    """Move the rows that no checkpoint stands behind to a file of their own."""
+    kept, dropped = [], []
+    for line, row in _lines(folder.metrics_file):
+        if row and row["iteration"] <= iteration:
+            kept.append(json.dumps(row) + "\n")
+        else:
+            dropped.append(line.rstrip() + b"\n")
+    if dropped:
+        with (aside := folder.path / "metrics.dropped.jsonl").open("ab") as file:
+            file.writelines(dropped)
+        log.info(f"{len(dropped)} row(s) of metrics past iteration {iteration} moved to {aside}")
+    write_atomically(folder.metrics_file, "".join(kept))
 
 
 def check_loggers(settings: LogSettings) -> None:
@@ -44,14 +67,10 @@ def check_loggers(settings: LogSettings) -> None:
 def open_metrics(
     folder: RunFolder, iteration: int, settings: LogSettings, config: Mapping[str, Any]
 ) -> Iterator[Callable[[Sequence[Row]], None]]:
-    """A function that logs rows, of which the dashboards get the last.
-
-    Rows past `iteration` had no checkpoint, and are dropped.
-    """
+    """A function that logs the rows after `iteration`, of which the dashboards get the last."""
     from torch.utils.tensorboard import SummaryWriter  # slow to import, and only training needs it
 
-    kept = [row for row in read_metrics(folder.metrics_file) if row["iteration"] <= iteration]
-    write_atomically(folder.metrics_file, "".join(json.dumps(row) + "\n" for row in kept))
+    _rewind(folder, iteration)
     with ExitStack() as stack:
         file = stack.enter_context(folder.metrics_file.open("a", encoding="utf-8"))
         # Absolute, since TensorBoard reads a relative path with a colon as a URL.
@@ -60,7 +79,7 @@ def open_metrics(
             stack.enter_context(_wandb_run(folder, settings, config)) if settings.wandb else None
         )
 
-        def log(rows: Sequence[Row]) -> None:
+        def write(rows: Sequence[Row]) -> None:
             file.writelines(json.dumps(row) + "\n" for row in rows)
             file.flush()
             os.fsync(file.fileno())
@@ -72,7 +91,7 @@ def open_metrics(
             if remote:
                 remote.log(numbers, step=row["iteration"])
 
-        yield log
+        yield write
 
 
 def _wandb_run(folder: RunFolder, settings: LogSettings, config: Mapping[str, Any]) -> Any:

@@ -9,15 +9,15 @@ from torch import Tensor
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs import trust
-from metarl_l2f.runs.config import RunConfig, is_among
+from metarl_l2f.runs.config import RunConfig
 from metarl_l2f.runs.folder import RunFolder, new_folder
 from metarl_l2f.runs.metrics import check_loggers
-from metarl_l2f.runs.saved import Progress, Saved, SavedT, save
-from metarl_l2f.settings import differences
+from metarl_l2f.runs.origin import Origin
+from metarl_l2f.runs.saved import Progress, Saved, SavedT, Saver
 
 
-def check_request(kind: type[SavedT], config: RunConfig) -> None:
-    """The checks that need no environment or data."""
+def check_request(kind: type[SavedT], config: RunConfig) -> SavedT | None:
+    """The checks that need no environment or data. Gives the checkpoint to continue, if any."""
     check_loggers(config.log)
     train, checkpoint = config.train, config.eval.checkpoint
     never_validates = not 0 < train.validate_every <= train.iterations
@@ -28,9 +28,17 @@ def check_request(kind: type[SavedT], config: RunConfig) -> None:
             "or eval.checkpoint=last."
         )
     if config.out:
-        starting_point(kind, config, RunFolder(Path(config.out).expanduser()))
-    elif config.resume:
+        return starting_point(kind, config, RunFolder(Path(config.out).expanduser()))
+    if config.resume:
         raise UserError("resume needs the run's folder. Add out=DIR.")
+    return None
+
+
+def origin_from_here(saved: Saved[Any] | None, config: RunConfig, now: Origin) -> Origin:
+    """What the run's next checkpoints record. Refuses to continue one on other code or data."""
+    if saved is None:
+        return now
+    return saved.origin.continued(now, saved.progress.iteration, config.resume == "anyway")
 
 
 @contextmanager
@@ -48,7 +56,7 @@ def starting_point(kind: type[SavedT], config: RunConfig, folder: RunFolder) -> 
     if folder.path.is_file():
         raise UserError(f"out={folder.path} is a file. Name a folder.")
     if not folder.is_taken:
-        if config.resume is True:
+        if config.resume in (True, "anyway"):
             raise UserError(
                 f"There is no run to resume in {folder.path}. Check the path, or use "
                 "resume=auto, which starts one."
@@ -70,30 +78,22 @@ def starting_point(kind: type[SavedT], config: RunConfig, folder: RunFolder) -> 
 
 
 def record_start(
-    folder: RunFolder,
-    config: RunConfig,
-    progress: Progress,
-    resumable: dict[str, Tensor],
-    untrained: dict[str, Tensor],
+    saver: Saver, progress: Progress, resumable: dict[str, Tensor], untrained: dict[str, Tensor]
 ) -> dict[str, Any]:
     """Write what a folder holds before its next iteration. Gives the settings as recorded."""
+    folder, config = saver.folder, saver.config
     is_new = not folder.is_taken
     # The checkpoint comes first, so a folder with any other file in it can be resumed.
-    save(folder, "last", config, progress, resumable)
+    saver.save("last", progress, resumable)
     if is_new and config.keeps_snapshot(0):
-        save(folder, "snapshot", config, progress, untrained)
+        saver.save("snapshot", progress, untrained)
     settings = config.plain() | {"out": str(folder.path)}
     folder.record_start(settings, progress.iteration)
     return settings
 
 
 def refuse_conflicts(saved: Saved[Any], settings: Mapping[str, Any]) -> None:
-    stored = saved.config
-    conflicts = {
-        key: values
-        for key, values in differences(stored.plain(), settings).items()
-        if not is_among(key, stored.machine_keys + stored.free_on_resume)
-    }
+    stored, conflicts = saved.config, saved.config.conflicts(settings)
     # Another environment, task or method changes many keys, and its name says it all.
     names = (f"{stored.subject}.name", "algo.name")
     named = {key: conflicts[key] for key in names if key in conflicts}

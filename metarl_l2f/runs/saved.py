@@ -1,8 +1,8 @@
 """A run's checkpoints: what they hold, and finding one from what a user typed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 from torch import Tensor
 
@@ -10,6 +10,7 @@ from metarl_l2f.errors import UserError
 from metarl_l2f.runs.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.origin import Origin
 from metarl_l2f.runs.shipped import located
 from metarl_l2f.settings import Natural, Settings
 
@@ -32,12 +33,15 @@ class Progress(Settings):
     env_steps: Natural = 0
     best_training: float | None = None
     best_validation: float | None = None
+    beats_best: bool = False
+    """Whether these weights, at the end of a run, did better on validation tasks than that."""
 
 
 class _Header(Settings):
     name: str
     progress: Progress
     config: dict[str, Any]
+    origin: Origin
 
 
 @dataclass(frozen=True)
@@ -51,25 +55,63 @@ class Saved(Generic[ConfigT]):
     progress: Progress
     config: ConfigT
     tensors: dict[str, Tensor]
+    origin: Origin
+    run_iterations: int
+    """Those that the whole run has done, which these weights may come before."""
 
     @classmethod
     def load(cls, run: str | Path, name: str | None = None) -> Self:
         """From a checkpoint file, or from a run folder: by default its `eval.checkpoint`."""
-        if not name and not located(run).is_file():
-            name = cls.load(run, "last").config.eval.checkpoint
-        path = find_checkpoint(run, name or "last")
-        header, tensors = load_checkpoint(path)
-        parsed = _Header.parse(header)
-        if (subject := subject_of(parsed.config)) != cls.config_class.subject:
+        if located(run).is_file():
+            return cls._read(located(run), run)
+        try:
+            last = replace(cls._read(find_checkpoint(run), run), name="last")
+        except UserError:
+            if name in (None, "auto", "last"):
+                raise
+            return cls._read(find_checkpoint(run, str(name)), run)
+        name = name or last.config.eval.checkpoint
+        if name == "auto" and last.progress.beats_best:
+            return replace(last, name="best_validation")
+        if name == "auto":
+            name = "last" if last.progress.best_validation is None else "best_validation"
+        if name == "last":
+            return last
+        chosen = cls._read(find_checkpoint(run, name), run)
+        if last.config.conflicts(chosen.config.plain()):  # copied here from another run
+            return chosen
+        # The run may have been extended, or its data moved, since these weights were saved.
+        return replace(
+            chosen, config=last.config, origin=last.origin, run_iterations=last.run_iterations
+        )
+
+    @classmethod
+    def _read(cls, path: Path, run: str | Path) -> Self:
+        plain, tensors = load_checkpoint(path)
+        header = _Header.parse(plain)
+        if (subject := subject_of(header.config)) != cls.config_class.subject:
             raise UserError(f"{run} holds {KIND_ADVICE[subject]}.")
-        config = cls.config_class.parse(_without(parsed.config, cls.config_class.machine_keys))
-        return cls(path, parsed.name, parsed.progress, cast(ConfigT, config), tensors)
+        config = cls.config_class.parse(_without(header.config, cls.config_class.machine_keys))
+        progress = header.progress
+        return cls(
+            path,
+            header.name,
+            progress,
+            cast(ConfigT, config),
+            tensors,
+            header.origin,
+            progress.iteration,
+        )
 
     @property
     def folder(self) -> RunFolder:
         """The run's folder, or for a checkpoint that stands alone, the one it lies in."""
         parent = self.path.parent
         return RunFolder(parent.parent if parent.name == "checkpoints" else parent)
+
+    @property
+    def is_chosen_on_validation(self) -> bool:
+        return self.name in ("best_validation", "ensemble")
 
     @property
     def description(self) -> dict[str, Any]:
@@ -80,15 +122,24 @@ class Saved(Generic[ConfigT]):
 SavedT = TypeVar("SavedT", bound=Saved[Any])
 
 
-def save(
-    folder: RunFolder, name: str, config: RunConfig, progress: Progress, tensors: dict[str, Tensor]
-) -> None:
-    """The name `snapshot` adds a file for this iteration. Any other replaces its own."""
-    settings = _without(config.plain(), config.machine_keys)
-    header = {"name": name, "progress": progress.plain(), "config": settings}
-    is_snapshot = name == "snapshot"
-    path = folder.snapshot_file(progress.iteration) if is_snapshot else folder.checkpoint_file(name)
-    save_checkpoint(path, Checkpoint(header, tensors))
+class Saver(NamedTuple):
+    """Writes the checkpoints of a run that is training."""
+
+    folder: RunFolder
+    config: RunConfig
+    origin: Origin
+
+    def save(self, name: str, progress: Progress, tensors: dict[str, Tensor]) -> None:
+        """The name `snapshot` adds a file for this iteration. Any other replaces its own."""
+        folder, settings = self.folder, _without(self.config.plain(), self.config.machine_keys)
+        header = _Header(name=name, progress=progress, config=settings, origin=self.origin)
+        is_snapshot = name == "snapshot"
+        path = (
+            folder.snapshot_file(progress.iteration)
+            if is_snapshot
+            else folder.checkpoint_file(name)
+        )
+        save_checkpoint(path, Checkpoint(header.plain(), tensors))
 
 
 def find_checkpoint(run: str | Path, name: str = "last") -> Path:

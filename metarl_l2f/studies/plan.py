@@ -1,15 +1,15 @@
 """What a study's file says, and the runs that follow from it."""
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
+from metarl_l2f.errors import suggestion
 from metarl_l2f.rl.config import Config
 from metarl_l2f.runs.files import slug
-from metarl_l2f.settings import Seed, Settings, flatten
+from metarl_l2f.runs.hashing import digest
+from metarl_l2f.settings import Seed, Settings, flatten, typed
 
 Choices = dict[str, JsonValue]
 MAIN_TEST = ""
@@ -29,6 +29,27 @@ class Study(Settings):
     paths: list[str] = Field(default_factory=list)
     """On navigation, the methods whose paths are drawn."""
 
+    @model_validator(mode="after")
+    def _every_entry_counts(self) -> Self:
+        if "seed" in self.settings and "seeds" in self.model_fields_set:
+            raise ValueError(
+                "seed under settings would give every run that seed, and seeds would change "
+                "nothing. Leave one out, or give seed to one method alone."
+            )
+        if "seeds" in self.model_fields_set and all("seed" in own for own in self.methods.values()):
+            raise ValueError("Every method has a seed of its own, so seeds would change nothing.")
+        named = [("published", env, self.envs) for env in self.published]
+        named += [
+            ("published", name, [*self.methods]) for own in self.published.values() for name in own
+        ]
+        named += [("paths", name, [*self.methods]) for name in self.paths]
+        for key, name, known in named:
+            if name not in known:
+                raise ValueError(
+                    f"{key} has '{name}', which is not in this study. {suggestion(name, known)}"
+                )
+        return self
+
 
 class Trial(NamedTuple):
     """One run of a study."""
@@ -39,6 +60,8 @@ class Trial(NamedTuple):
     """What train-rl would be given."""
     tests: dict[str, Config]
     """The settings of each evaluation, under its `evaluation_key`."""
+    code: dict[str, str]
+    """Hashes of the user's modules."""
 
     @property
     def config(self) -> Config:
@@ -50,21 +73,15 @@ class Trial(NamedTuple):
 
     @property
     def name(self) -> Path:
-        """It follows from the settings alone, so studies share their common runs."""
-        ignored = {"seed", "log", *self.config.machine_keys}
-        # Without defaults, so that a key added in a later release renames no run.
-        settings = self.config.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
-        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
-        stem = f"{self.config.algo.name}-{digest}-seed{self.config.seed}"
+        """It follows from all the settings and code, so studies share their common runs."""
+        mark = digest([self.config.effective("seed"), self.code])[:8]
+        stem = f"{self.config.algo.name}-{mark}-seed{self.config.seed}"
         return Path(slug(self.config.env.name), slug(stem))
 
 
 def words(choices: dict[str, Any]) -> list[str]:
     """As they are typed on a command line."""
-    return [
-        f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
-        for key, value in flatten(choices)
-    ]
+    return [f"{key}={typed(value)}" for key, value in flatten(choices)]
 
 
 def evaluation_key(choices: Choices) -> str:

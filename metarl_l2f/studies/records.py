@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.labels import Distribution
+from metarl_l2f.streams import Split
 from metarl_l2f.studies.plan import Trial
 
 Point = tuple[float, float]
@@ -28,12 +30,17 @@ class Route(BaseModel):
 
 class Evaluation(BaseModel):
     steps: list[Step]
+    checkpoint: dict[str, Any]
+    split: Split
+    distribution: Distribution
+    notes: list[str] = []
     routes: list[Route] = []
 
 
 class Record(BaseModel):
     settings: dict[str, Any]
-    """Those that differ from the defaults."""
+    """All that have an effect, under dotted keys."""
+    code: dict[str, str] = {}
     cpu: str
     workers: int
     versions: dict[str, str]
@@ -42,6 +49,8 @@ class Record(BaseModel):
     """Of training, without validation or evaluation."""
     curve: list[Point]
     """Environment steps, and the training return after adapting."""
+    validation: list[Point] = []
+    """Iterations, and the return on validation tasks."""
     evaluations: dict[str, Evaluation]
 
     @classmethod

@@ -2,12 +2,12 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from metarl_l2f.reporting.intervals import Estimate, estimate
+from metarl_l2f.reporting.intervals import Estimate, estimate, significant
 from metarl_l2f.reporting.plots import (
     Curve,
     adaptation_figure,
@@ -17,12 +17,16 @@ from metarl_l2f.reporting.plots import (
 )
 from metarl_l2f.reporting.tables import Table, markdown_text
 from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.labels import TASK_WORDS
+from metarl_l2f.runs.outputs import Place, publishing
+from metarl_l2f.runs.saved import CHECKPOINT_WORDS
 from metarl_l2f.studies.plan import MAIN_TEST, Study, Trial, evaluation_key, words
-from metarl_l2f.studies.records import Record, is_finished
+from metarl_l2f.studies.records import Evaluation, Record, Step, is_finished
 
 NOTE = (
     "Mean return with a 95% Student-t interval across seeds, or for one seed across tasks. "
-    "Environment steps and minutes are those of training, for one run."
+    "The worst seed is after one step. Environment steps and minutes are those of "
+    "training, for one run."
 )
 
 
@@ -32,8 +36,22 @@ class _Line(NamedTuple):
     trial: Trial
     records: list[Record]
 
+    def evaluations(self, test: str) -> list[Evaluation]:
+        return [record.evaluations[test] for record in self.records]
+
+    def steps(self, test: str) -> list[tuple[Step, ...]]:
+        """Each step's seeds."""
+        return list(zip(*(each.steps for each in self.evaluations(test)), strict=True))
+
+    def labels(self, test: str) -> dict[str, str]:
+        return {
+            "split": _either(one.split for one in self.evaluations(test)),
+            "distribution": _either(one.distribution for one in self.evaluations(test)),
+            "checkpoint": _either(one.checkpoint["name"] for one in self.evaluations(test)),
+        }
+
     def adaptation(self, test: str) -> Curve:
-        steps = list(zip(*(each.evaluations[test].steps for each in self.records), strict=True))
+        steps = self.steps(test)
         values = [
             estimate([seed.mean for seed in seeds])
             if len(seeds) > 1
@@ -65,9 +83,11 @@ def report(name: str, study: Study, trials: Sequence[Trial], out: Path) -> dict[
     parts = [f"## {markdown_text(title)}\n\n{table.markdown()}" for title, table in tables.items()]
     if len(finished) < len(trials):
         parts.insert(0, f"**Incomplete: {len(finished)} of {len(trials)} runs have finished.**\n")
-    write_atomically(out / name / "returns.md", "\n".join([*parts, _method_note(lines)]))
-    write_atomically(out / name / "returns.csv", Table(list(_flat_rows(sections))).csv())
-    _draw(study, sections, out / name)
+    asked = [study.plain(), [trial.name.as_posix() for trial in trials]]
+    with publishing(Place(out / name, "study"), asked) as folder:
+        write_atomically(folder / "returns.md", "\n".join([*parts, _method_note(lines)]))
+        write_atomically(folder / "returns.csv", Table(list(_flat_rows(sections))).csv())
+        _draw(study, sections, folder)
     return tables
 
 
@@ -78,19 +98,36 @@ def _sections(study: Study, trials: Sequence[Trial], out: Path) -> Iterator[_Sec
             lines.setdefault((trial.env, trial.method), _Line(trial, [])).records.append(record)
     for env in study.envs:
         if own := [lines[env, method] for method in study.methods if (env, method) in lines]:
-            yield _Section(env, MAIN_TEST, own)
-            for label, choices in study.tests.items():
-                yield _Section(f"{env}, {label}", evaluation_key(choices), own)
+            subject = _either(line.trial.config.env.label for line in own)
+            titles = {
+                f"{subject}, {label}": evaluation_key(keys) for label, keys in study.tests.items()
+            }
+            for title, test in ({subject: MAIN_TEST} | titles).items():
+                evaluations = [one for line in own for one in line.evaluations(test)]
+                tasks = _either(
+                    TASK_WORDS[one.distribution].format(split=one.split) for one in evaluations
+                )
+                yield _Section(f"{title}: {tasks}", test, own)
+
+
+def _either(words: Iterable[str]) -> str:
+    return " or ".join(dict.fromkeys(words))
 
 
 def _rows(study: Study, section: _Section) -> Iterator[dict[str, Any]]:
     for line in section.lines:
         trial, records = line
         row: dict[str, Any] = {"method": trial.method, "seeds": len(records)}
+        labels = line.labels(section.test)
+        if len({each.labels(section.test)["split"] for each in section.lines}) > 1:
+            row["split"] = labels["split"]
+        row["checkpoint"] = CHECKPOINT_WORDS.get(labels["checkpoint"], labels["checkpoint"])
         row |= {f"step {k}": value for k, value in enumerate(line.adaptation(section.test).values)}
+        if len(records) > 1 and (first := line.steps(section.test)[1:2]):
+            row["worst seed"] = significant(min(seed.mean for seed in first[0]))
         if section.test == MAIN_TEST:
-            row["million steps"] = f"{fmean(record.env_steps for record in records) / 1e6:.1f}"
-            row["minutes"] = f"{fmean(record.seconds for record in records) / 60:.1f}"
+            row["million steps"] = significant(fmean(record.env_steps for record in records) / 1e6)
+            row["minutes"] = significant(fmean(record.seconds for record in records) / 60)
         yield row
         published = study.published.get(trial.env, {}).get(trial.method)
         if published and section.test == MAIN_TEST:
@@ -104,7 +141,8 @@ def _flat_rows(sections: Sequence[_Section]) -> Iterator[dict[str, Any]]:
             names = {"env": line.trial.env, "test": section.test, "method": curve.label}
             for step, (episodes, value) in enumerate(zip(curve.x, curve.values, strict=True)):
                 counts = {"seeds": len(line.records), "step": step, "episodes": episodes}
-                yield names | counts | value.columns()
+                worst = {"worst_seed": min(seed.mean for seed in line.steps(section.test)[step])}
+                yield names | counts | value.columns() | worst | line.labels(section.test)
 
 
 def _method_note(lines: Sequence[_Line]) -> str:
@@ -123,7 +161,9 @@ def _draw(study: Study, sections: Sequence[_Section], folder: Path) -> None:
     returns = {each.title: [line.adaptation(each.test) for line in each.lines] for each in sections}
     save_figure(adaptation_figure(returns), folder / "adaptation.png")
     main = [section for section in sections if section.test == MAIN_TEST]
-    learning = {each.title: [line.learning() for line in each.lines] for each in main}
+    learning = {
+        each.title.rpartition(": ")[0]: [line.learning() for line in each.lines] for each in main
+    }
     figure = curves_figure(learning, "environment steps", "training return after adapting")
     save_figure(figure, folder / "learning.png")
 

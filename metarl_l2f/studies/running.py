@@ -16,12 +16,13 @@ from metarl_l2f.rl.adapting import Adaptation
 from metarl_l2f.rl.evaluation import state_to_evaluate
 from metarl_l2f.rl.filming import positions
 from metarl_l2f.rl.learner import Learner, open_learner
-from metarl_l2f.rl.results import evaluate_saved, write_results
+from metarl_l2f.rl.results import write_evaluation
 from metarl_l2f.rl.saved import Saved
 from metarl_l2f.rl.training import open_training
+from metarl_l2f.runs.code import code_hashes
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import read_metrics
-from metarl_l2f.runs.outputs import output_folder
+from metarl_l2f.runs.outputs import run_place
 from metarl_l2f.runs.provenance import provenance
 from metarl_l2f.studies.plan import Trial
 from metarl_l2f.studies.records import Evaluation, Record, Route
@@ -80,6 +81,8 @@ def _attempt(trial: Trial, runs: Path, workers: int) -> tuple[Trial, Record | Us
 def _finish(trial: Trial, folder: Path, workers: int) -> Record:
     workers = trial.config.workers or workers
     place = {"out": str(folder), "resume": "auto", "workers": workers}
+    if code_hashes(trial.config.code_sources()) != trial.code:
+        raise UserError("Your code has changed since the study began. Start it again.")
     with open_training(trial.config.model_copy(update=place)) as training:
         training.run(lambda row: None)
 
@@ -87,23 +90,30 @@ def _finish(trial: Trial, folder: Path, workers: int) -> Record:
     for key, config in trial.tests.items():
         saved = Saved.load(folder, config.eval.checkpoint)
         with open_learner(config.model_copy(update={"workers": workers})) as learner:
-            results = evaluate_saved(learner, saved)
-            evaluations[key] = Evaluation(steps=results["steps"], routes=_routes(learner, saved))
-        write_results(results, output_folder(saved, config, "eval"))
+            results = write_evaluation(
+                learner, saved, run_place(saved, config, "eval", apart=["eval"])
+            )
+            evaluations[key] = Evaluation.model_validate(
+                results | {"routes": _routes(learner, saved)}
+            )
 
     rows, software = read_metrics(RunFolder(folder).metrics_file), provenance()
     size = -(-len(rows) // CURVE_POINTS)
     spans = [rows[first : first + size] for first in range(0, len(rows), size)]
     return Record(
-        settings=trial.config.model_dump(
-            mode="json", exclude=set(trial.config.machine_keys), exclude_defaults=True
-        ),
+        settings=trial.config.effective(),
+        code=trial.code,
         cpu=software["cpu"],
         workers=workers,
         versions=software["versions"],
         env_steps=rows[-1]["env_steps"],
-        seconds=round(sum(row["rollout_s"] + row["update_s"] for row in rows), 1),
-        curve=[(s[-1]["env_steps"], round(fmean(r["return_post"] for r in s), 2)) for s in spans],
+        seconds=round(sum(row["rollout_s"] + row["update_s"] for row in rows), 3),
+        curve=[
+            (s[-1]["env_steps"], float(f"{fmean(r['return_post'] for r in s):.5g}")) for s in spans
+        ],
+        validation=[
+            (r["iteration"], r["return_validation"]) for r in rows if "return_validation" in r
+        ],
         evaluations=evaluations,
     )
 

@@ -12,8 +12,13 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.adaptation.attenuation import Parameters, gradient_means, gradient_sizes, normalised
-from metarl_l2f.adaptation.inner_loop import for_tasks, section, task_gradients
-from metarl_l2f.supervised.losses import class_means, nearest_neighbour, task_losses
+from metarl_l2f.adaptation.inner_loop import chosen, for_tasks, section, task_gradients
+from metarl_l2f.supervised.losses import (
+    centred_cosines,
+    class_means,
+    nearest_neighbour,
+    task_losses,
+)
 from metarl_l2f.supervised.networks.layers import TASK_CODE
 from metarl_l2f.supervised.state import State
 
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
 
 # A bias before batch norm has no gradient but rounding, below this share of the largest layer's.
 NEGLIGIBLE = 1e-5
+HALVINGS = 6
 
 
 class Adaptation:
@@ -57,7 +63,9 @@ class Adaptation:
         yield weights
         for step in range(steps):
             if self._algo.baseline != "nearest_neighbour":
-                weights = self.step(weights, step)
+                is_untrained = step >= self._algo.inner_steps or self._algo.baseline != "none"
+                is_checked = is_untrained and self._method.config.eval.backtrack
+                weights = (self._backtracked_step if is_checked else self.step)(weights, step)
             yield weights
 
     def step(self, weights: Parameters, step: int) -> Parameters:
@@ -95,6 +103,11 @@ class Adaptation:
         if self._method.config.model.batch_norm == "inductive":
             return self._network.head(weights, self._joint_features(weights, queries)[1])
         return self._network.head(weights, self._network.features(weights, queries))
+
+    def mean_cosines(self, weights: Parameters, steps: int, queries: Tensor) -> Tensor:
+        """[task, query, way] logits that use the support's features, and not the head."""
+        support, query = self._joint_features(self._fixed_at(max(0, steps - 1)) | weights, queries)
+        return centred_cosines(class_means(support, self._targets, self.ways), query)
 
     def penalties(self, iterates: list[Parameters]) -> list[Tensor]:
         """[task] terms of the outer loss beside the queries'."""
@@ -137,6 +150,20 @@ class Adaptation:
         assert self._method.prototypical
         weights = for_tasks(section(self._meta, "prototypes."), self._tasks)
         return self._method.prototypical.features(weights, inputs)
+
+    def _backtracked_step(self, weights: Parameters, step: int) -> Parameters:
+        """Nothing has fitted this step's rate, so each task halves it until its loss falls."""
+        stepped = self.step(weights, step)
+        with torch.no_grad():
+            before = self.support_loss(step, weights)
+        for halvings in range(HALVINGS + 1):
+            with torch.no_grad():
+                is_better = self.support_loss(step, stepped) <= before
+            if is_better.all():
+                break
+            shorter = {name: (w + stepped[name]) / 2 for name, w in weights.items()}
+            stepped = chosen(is_better, stepped, shorter if halvings < HALVINGS else weights)
+        return stepped
 
     def _start(self, initial: Parameters) -> Parameters:
         return self._with_head(self._inner.start(self._meta, self.embedding, initial))

@@ -4,12 +4,27 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from metarl_l2f.adaptation.config import InnerLoopSettings
-from metarl_l2f.runs.config import HeldOutTasks, RunConfig
-from metarl_l2f.settings import Count, Fraction, Natural, NonNegative, Positive, Seed, Settings
+from metarl_l2f.adaptation.config import (
+    META_TRAINED,
+    WITH_EMBEDDING,
+    WITH_SEVERAL_STEPS,
+    InnerLoopSettings,
+)
+from metarl_l2f.runs.config import WITH_LATER_STEPS, WITH_VALIDATION, HeldOutTasks, RunConfig
+from metarl_l2f.settings import (
+    Count,
+    Fraction,
+    Natural,
+    NonNegative,
+    Only,
+    Positive,
+    Seed,
+    Settings,
+)
 from metarl_l2f.streams import Split
 from metarl_l2f.supervised.networks.config import SYSTEMS, ModelSettings
 from metarl_l2f.supervised.tasks.config import (
+    WITH_COUNTED_EXAMPLES,
     Examples,
     SinusoidSettings,
     TaskSettings,
@@ -17,6 +32,12 @@ from metarl_l2f.supervised.tasks.config import (
 )
 
 Steps = Annotated[Natural, Field(le=1000)]
+
+SECOND_ORDER = Only("to second-order methods", lambda run: not run.algo.first_order)
+WITH_GRADIENT_EMBEDDING = Only(
+    "to methods that embed a task's gradients, such as algo=l2f",
+    lambda run: WITH_EMBEDDING.holds(run) and run.algo.embedding == "gradients",
+)
 
 
 class LeoSettings(Settings):
@@ -45,7 +66,7 @@ class AlgoSettings(InnerLoopSettings):
     """Gradient steps of adaptation during training."""
     embedding: Literal["gradients", "prototypes"] = "gradients"
     """What L2F reads: each layer's mean gradient, or the mean of a prototypical network's."""
-    differentiate_embedding: bool = False
+    differentiate_embedding: Annotated[bool, WITH_GRADIENT_EMBEDDING, SECOND_ORDER] = False
     """Let the outer gradient flow through L2F's gradient means."""
     adapted: Literal["all", "head"] = "all"
     """The layers that the inner loop changes; `head` is ANIL."""
@@ -55,15 +76,19 @@ class AlgoSettings(InnerLoopSettings):
     """Scale and shift hidden activations by an encoding of the support set (MMAML)."""
     warp: bool = False
     """Add warp layers, which are fixed during adaptation and have their own objective."""
-    per_step_norm: bool = False
+    per_step_norm: Annotated[
+        bool, Only("to networks with batch norm", lambda run: run.model.batch_norm != "none")
+    ] = False
     """Give batch norm its own scale and shift at each inner step (MAML++)."""
-    multi_step_iterations: Natural = 0
+    multi_step_iterations: Annotated[Natural, META_TRAINED, WITH_SEVERAL_STEPS] = 0
     """Iterations over which the outer loss moves from all inner steps to the last (MAML++)."""
-    first_order_iterations: Natural = 0
+    first_order_iterations: Annotated[Natural, META_TRAINED, SECOND_ORDER] = 0
     """Iterations at the start that are first-order."""
     baseline: Literal["none", "fine_tune", "nearest_neighbour"] = "none"
     """Train one network on all tasks without adapting, and use it in this way at test."""
-    leo: LeoSettings = LeoSettings()
+    leo: Annotated[
+        LeoSettings, Only("with algo=leo or leo_l2f", lambda run: run.model.backbone == "leo")
+    ] = LeoSettings()
 
     @model_validator(mode="after")
     def _pieces_fit(self) -> Self:
@@ -85,11 +110,13 @@ class TrainSettings(Settings):
     """Tasks in an iteration."""
     rate: Positive = 1e-3
     """Adam's rate."""
-    decay_iterations: Natural = 0
-    """Iterations over which that rate falls to a hundredth, by a cosine; 0 keeps it constant."""
+    decay_iterations: Natural | None = 0
+    """Iterations of that rate's cosine fall to a hundredth; null is the whole run, 0 no fall."""
     drop_every: Natural = 0
     """Iterations between multiplications of that rate by train.drop_factor; 0 for none."""
-    drop_factor: Annotated[Fraction, Field(gt=0)] = 0.1
+    drop_factor: Annotated[
+        Fraction, Field(gt=0), Only("with train.drop_every", lambda run: run.train.drop_every)
+    ] = 0.1
     """What each of those drops leaves."""
     weight_decay: NonNegative = 0.0
     """L2 penalty on the network's matrices and filters."""
@@ -101,9 +128,9 @@ class TrainSettings(Settings):
     """Limit on the outer gradient's length."""
     validate_every: Natural = 500
     """Iterations between scores on validation tasks; 0 for none."""
-    validation_tasks: HeldOutTasks = 200
+    validation_tasks: Annotated[HeldOutTasks, WITH_VALIDATION] = 200
     """Tasks behind each of those scores."""
-    ensemble: Annotated[Count, Field(le=100)] = 1
+    ensemble: Annotated[Count, Field(le=100), WITH_VALIDATION] = 1
     """How many of the best weights on validation to keep for eval.checkpoint=ensemble."""
 
 
@@ -112,16 +139,18 @@ class EvalSettings(Settings):
     """Adaptation steps."""
     tasks: HeldOutTasks = 600
     """Held-out tasks; on Meta-Dataset, from each source."""
-    queries: Examples | None = None
+    queries: Annotated[Examples | None, WITH_COUNTED_EXAMPLES] = None
     """Scored examples of each class or function; by default as in training."""
-    later_rate_factor: NonNegative = 1.0
+    later_rate_factor: Annotated[NonNegative, WITH_LATER_STEPS] = 1.0
     """Factor on the inner rate for steps past those taken in training."""
+    backtrack: bool = True
+    """Shorten a step that training never took until it lowers the support loss."""
     seed: Seed = 0
     """Chooses the held-out tasks, whatever the run's seed."""
     split: Split = "test"
     """The stream of tasks. Tune on `validation`."""
-    checkpoint: Literal["last", "best_validation", "ensemble"] = "last"
-    """Which of the run's checkpoints to evaluate."""
+    checkpoint: Literal["auto", "last", "best_validation", "ensemble"] = "auto"
+    """Which weights to use; `auto` is the best on validation, or the last if there are none."""
     after_training: bool = True
     """Evaluate when training ends."""
 
@@ -129,7 +158,8 @@ class EvalSettings(Settings):
 class Config(RunConfig):
     subject = "task"
     machine_keys = (*RunConfig.machine_keys, "task.download", "task.cache")
-    free_on_resume = (*RunConfig.free_on_resume, "task.root")
+    location_keys = ("task.root", "task.splits")
+    free_on_resume = (*RunConfig.free_on_resume, *location_keys, "train.decay_iterations")
     free_after_training = ("task", "eval", "algo.inner_rate", "model.batch_norm")
 
     task: TaskSettings = SinusoidSettings()

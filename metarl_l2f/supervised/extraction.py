@@ -11,15 +11,15 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from metarl_l2f.errors import UserError
 from metarl_l2f.machine import check_memory, choose_device, one_torch_thread, usable_threads
 from metarl_l2f.pool import TaskPool
 from metarl_l2f.settings import Count, Settings
 from metarl_l2f.supervised.config import Config
+from metarl_l2f.supervised.data.cache import ImageSet
 from metarl_l2f.supervised.data.embeddings import FeatureSet
-from metarl_l2f.supervised.data.loading import load_images, published_size
+from metarl_l2f.supervised.data.loading import published_size
 from metarl_l2f.supervised.networks.pretrained import Pretrained
-from metarl_l2f.supervised.tasks.config import DEFAULT_BACKBONE, BackboneName, ImageSettings
+from metarl_l2f.supervised.tasks.config import DEFAULT_BACKBONE, BackboneName
 
 BATCH = {"cpu": 8, "cuda": 128}
 # The array, and its copy as the bytes of a file.
@@ -34,12 +34,13 @@ class ExtractionSettings(Settings):
 
 
 def extract(
-    config: Config, settings: ExtractionSettings, advance: Callable[[int, int], object]
+    config: Config,
+    images: ImageSet,
+    settings: ExtractionSettings,
+    advance: Callable[[int, int], object],
 ) -> FeatureSet:
     """`advance` gets the images done, and all."""
-    if not isinstance(task := config.task, ImageSettings):
-        raise UserError("Name a set of images, as in task=cifar_fs task.root=DIR.")
-    device, images = choose_device(config.device), load_images(task)
+    device, task = choose_device(config.device), config.task
     backbone, count, size = Pretrained(settings.backbone, device), len(images.pixels), settings.size
 
     def features_from(first: int) -> Tensor:

@@ -43,7 +43,7 @@ def first_state(learner: Learner, pretrained: Parameters | None = None) -> State
 
 
 def meta_iteration(
-    learner: Learner, state: State, adam: Adam, iteration: int
+    learner: Learner, state: State, adam: Adam | None, iteration: int
 ) -> tuple[State, Adam, Row]:
     start, train = time.perf_counter(), learner.config.train
     parts = _sample(learner, iteration)

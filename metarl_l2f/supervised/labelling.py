@@ -1,6 +1,8 @@
 """Naming new pictures after adapting to a folder of labelled ones."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +12,14 @@ from torch import Tensor
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.supervised.config import Config
-from metarl_l2f.supervised.data.decoding import decode
+from metarl_l2f.supervised.data.classes import Layout, folded, normal, refuse_case_twins
+from metarl_l2f.supervised.data.decoding import Exposure, decode, measure_exposure
 from metarl_l2f.supervised.data.files import is_image, visible_files
+from metarl_l2f.supervised.data.folders import class_folders
 from metarl_l2f.supervised.evaluation import states_to_evaluate
 from metarl_l2f.supervised.learner import open_learner
 from metarl_l2f.supervised.memory import check_prediction_fits
-from metarl_l2f.supervised.predicting import Predictor, for_prediction
+from metarl_l2f.supervised.predicting import NearestMean, for_prediction
 from metarl_l2f.supervised.saved import Saved
 from metarl_l2f.supervised.tasks.config import ImageSettings, PixelSettings
 from metarl_l2f.supervised.tasks.images import as_inputs
@@ -27,9 +31,14 @@ class Labelled(NamedTuple):
     image: Path
     label: str
     probability: float
+    truth: str | None
+    """The class whose folder it lies in, unless it is one of the support's own pictures."""
 
 
-def label_pictures(saved: Saved, config: Config, support: Path, images: Path) -> Iterator[Labelled]:
+def label_pictures(
+    saved: Saved, config: Config, support: Path, images: Path
+) -> tuple[list[Labelled], object]:
+    """Also gives the identity of the pictures: their names, labels and contents."""
     if not isinstance(config.task, PixelSettings):
         raise UserError(f"This run was trained on task={config.task.name}. Give one of images.")
     classes, queries = _support_classes(support), _pictures(images, "images")
@@ -40,34 +49,63 @@ def label_pictures(saved: Saved, config: Config, support: Path, images: Path) ->
         # Smaller classes repeat their pictures, so that each weighs the same, as in training.
         shots = max(map(len, classes.values()))
         check_prediction_fits(learner, shots * len(classes), QUERY_BATCH)
+        exposure = measure_exposure(picture for own in classes.values() for picture in own)
+        # In the order of their contents, so that no name has a say in an answer.
+        examples = {name: _inputs(own, settings, exposure) for name, own in classes.items()}
+        names = sorted(examples, key=lambda name: sorted(examples[name][1]))
         inputs = [
-            _inputs(own, settings)[:, torch.arange(shots) % len(own)] for own in classes.values()
+            pixels[:, np.argsort(marks)[np.arange(shots) % len(marks)]]
+            for pixels, marks in map(examples.__getitem__, names)
         ]
-        targets = torch.arange(len(classes)).repeat_interleave(shots)[None]
+        targets = torch.arange(len(names)).repeat_interleave(shots)[None]
         states = states_to_evaluate(learner, saved)
-        predictor = Predictor(learner, states, torch.cat(inputs, dim=1), targets)
+        predictor = NearestMean(learner, states, torch.cat(inputs, dim=1), targets)
 
-    names = list(classes)
+    known = {name: marks for name, (_, marks) in examples.items()}
+    in_support = {mark for marks in known.values() for mark in marks}
+    spellings = {folded(name): name for name in names} | {normal(name): name for name in names}
+    labelled, asked = [], []
     for first in range(0, len(queries), QUERY_BATCH):
         batch = queries[first : first + QUERY_BATCH]
-        probabilities, chosen = predictor(_inputs(batch, settings)).softmax(1).max(1)
+        pixels, marks = _inputs(batch, settings, exposure)
+        probabilities, chosen = predictor(pixels).softmax(1).max(1)
         if not probabilities.isfinite().all():
             raise UserError("Adaptation diverged. Lower algo.inner_rate or eval.steps.")
-        labels = [names[index] for index in chosen.tolist()]
-        yield from map(Labelled, batch, labels, probabilities.tolist())
+        for image, mark, best, chance in zip(batch, marks, chosen, probabilities, strict=True):
+            truth = None if mark in in_support else _class_of(image, images, spellings)
+            labelled.append(Labelled(image, names[best], float(chance), truth))
+            asked.append((str(image), mark))
+    return labelled, [known, asked]
 
 
 def _support_classes(support: Path) -> dict[str, list[Path]]:
-    classes: dict[str, list[Path]] = {}
-    for picture in _pictures(support, "support"):
-        if len(parts := picture.relative_to(support).parts) > 1:
-            classes.setdefault(parts[0], []).append(picture)
-    if len(classes) < 2:
+    layout, spellings = Layout(), dict[str, str]()
+    found = class_folders(_pictures(support, "support"), layout)
+    for note in layout.notes:
+        logging.getLogger(__name__).info(note)
+    if len(found) < 2:
         raise UserError(
             f"support={support} needs a folder of pictures for each class, and at least two "
-            f"classes. It has {len(classes)}."
+            f"classes. It has {len(found)}."
         )
-    return classes
+    for one in found:
+        refuse_case_twins(one.name, spellings)
+    # A folder that holds one class, as cat/photos does, is named by its top alone.
+    tops = [one.name.partition("/")[0] for one in found]
+    return {
+        top if tops.count(top) == 1 else one.name: [p for p in one.pictures if isinstance(p, Path)]
+        for top, one in zip(tops, found, strict=True)
+    }
+
+
+def _class_of(image: Path, images: Path, spellings: Mapping[str, str]) -> str | None:
+    """By the folders that it lies in, from `images` itself down."""
+    folders = image.absolute().parent.parts[len(images.absolute().parts) - 1 :]
+    for start, end in itertools.combinations(range(len(folders) + 1), 2):
+        path = "/".join(folders[start:end])
+        if name := spellings.get(normal(path)) or spellings.get(folded(path)):
+            return name
+    return None
 
 
 def _pictures(path: Path, key: str) -> list[Path]:
@@ -79,6 +117,10 @@ def _pictures(path: Path, key: str) -> list[Path]:
     return pictures
 
 
-def _inputs(pictures: Sequence[Path], settings: PixelSettings) -> Tensor:
-    pixels = np.stack([decode(one, settings.image_size, settings.channels) for one in pictures])
-    return torch.from_numpy(as_inputs(pixels[None], settings))
+def _inputs(
+    pictures: Sequence[Path], settings: PixelSettings, exposure: Exposure
+) -> tuple[Tensor, list[int]]:
+    """As a batch of one task, and their fingerprints."""
+    decoded = [decode(one, settings.image_size, settings.channels, exposure) for one in pictures]
+    pixels = np.stack([one.pixels for one in decoded])
+    return torch.from_numpy(as_inputs(pixels[None], settings)), [one.fingerprint for one in decoded]

@@ -10,8 +10,11 @@ from torch import nn
 from metarl_l2f.errors import UserError
 from metarl_l2f.machine import choose_device, one_torch_thread, reuse_freed_memory, usable_threads
 from metarl_l2f.pool import TaskPool
+from metarl_l2f.runs.code import code_hashes
+from metarl_l2f.runs.origin import DataRecord, Origin
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.method import Method
+from metarl_l2f.supervised.networks.custom import CustomNetwork
 from metarl_l2f.supervised.tasks.config import (
     EmbeddingSettings,
     ImageSettings,
@@ -46,6 +49,13 @@ class Learner(NamedTuple):
     tasks: Tasks
     method: Method
     pool: TaskPool
+    code: dict[str, str]
+    """Hashes of the user's code."""
+
+    def origin(self) -> Origin:
+        """Today's code and data. It reads the data."""
+        data = self.tasks.data()
+        return Origin(code=self.code, data=data.record, notes=tuple(data.notes))
 
     def chunk_size(self, examples: int) -> int:
         """Tasks with this many examples that a CPU thread takes at once."""
@@ -54,27 +64,38 @@ class Learner(NamedTuple):
 
 
 @contextmanager
-def open_learner(config: Config, custom: Custom = BUILT_IN) -> Iterator[Learner]:
+def open_learner(
+    config: Config, custom: Custom = BUILT_IN, trained: DataRecord | None = None
+) -> Iterator[Learner]:
+    """`trained` is what the weights have already learned from, which is then never held out."""
     device = choose_device(config.device)
     reuse_freed_memory()
     with one_torch_thread(), closing(TaskPool(device, usable_threads(config.workers))) as pool:
-        tasks = _choose_tasks(config, custom.sampler, device)
-        yield Learner(config, tasks, Method(config, tasks.shape, custom.model), pool)
+        tasks = _choose_tasks(config, custom.sampler, device, trained)
+        method = Method(config, tasks.shape, custom.model, tasks.example_inputs)
+        sources, code = config.code_sources(), {}
+        if isinstance(tasks, SampledTasks):
+            sources.append(custom.sampler)
+        if isinstance(method.network, CustomNetwork):
+            code = method.network.code_hashes()
+        yield Learner(config, tasks, method, pool, code_hashes(sources) | code)
 
 
-def _choose_tasks(config: Config, sampler: Sampler | None, device: torch.device) -> Tasks:
+def _choose_tasks(
+    config: Config, sampler: Sampler | None, device: torch.device, trained: DataRecord | None
+) -> Tasks:
     match config.task:
         case SinusoidSettings():
             return Sinusoids(config.task)
         case ImageSettings():
-            return ImageTasks(config.task)
+            return ImageTasks(config.task, trained)
         case EmbeddingSettings():
-            return EmbeddingTasks(config.task)
+            return EmbeddingTasks(config.task, trained)
         case MetaDatasetSettings():
-            return MetaDatasetTasks(config.task)
+            return MetaDatasetTasks(config.task, trained)
         case VideoSettings():
             kind = ResponseTasks if config.model.backbone == "crest" else BoxTasks
-            return kind(config.task, device)
+            return kind(config.task, device, trained)
     if sampler is None:
         raise UserError(
             "task=custom is a sampler given in Python. Pass it as sampler= to "

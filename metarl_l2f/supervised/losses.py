@@ -47,6 +47,13 @@ def nearest_neighbour(support: Tensor, targets: Tensor, query: Tensor, outputs: 
     return COSINE_SCALE * lowest.scatter_reduce(2, classes, cosines, "amax")
 
 
+def centred_cosines(means: Tensor, query: Tensor) -> Tensor:
+    """[task, query, way] logits: the angles to the classes' means, seen from among them."""
+    centre = means.mean(1, keepdim=True)
+    query, means = (functional.normalize(one - centre, dim=2) for one in (query, means))
+    return COSINE_SCALE * query @ means.mT
+
+
 def class_means(values: Tensor, targets: Tensor, ways: int) -> Tensor:
     """[task, way, feature] means of [task, example, feature] values."""
     members = functional.one_hot(targets, ways).to(values.dtype).mT

@@ -13,6 +13,8 @@ Where each episode makes its own head or latents, θ has one unused row in their
 rates and γ are laid out as for any other layer.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -36,7 +38,14 @@ from metarl_l2f.supervised.tasks.episodes import Shape
 class Method:
     """Holds nothing that is learned: that is the `State`, which callers pass in."""
 
-    def __init__(self, config: Config, shape: Shape, module: nn.Module | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        shape: Shape,
+        module: nn.Module | None = None,
+        example: Callable[[], Tensor] | None = None,
+    ) -> None:
+        """A user's `module` is tried on the inputs that `example` gives."""
         self.config, self.shape, algo = config, shape, config.algo
         self.inner = InnerLoop(algo)
         self.first_order_inner = InnerLoop(algo.model_copy(update={"first_order": True}))
@@ -47,7 +56,7 @@ class Method:
                 "model.zero_head. For regression use algo=l2f without it."
             )
         self.encoder = choose_encoder(shape) if algo.modulation else None
-        self.network = self._choose_network(module)
+        self.network = self._choose_network(module, example)
         self.prototypical = None
         if algo.embedding == "prototypes":
             if not shape.is_classification:
@@ -110,7 +119,9 @@ class Method:
             return "per_step."
         return "warp." if role == "warp" else "fixed."
 
-    def _choose_network(self, module: nn.Module | None) -> Network:
+    def _choose_network(
+        self, module: nn.Module | None, example: Callable[[], Tensor] | None
+    ) -> Network:
         model = self.config.model
         if model.backbone == "leo":
             return Leo(self.shape)
@@ -120,9 +131,9 @@ class Method:
             shape = self.shape if self.has_learned_head else self.shape._replace(outputs=1)
             code_size = self.encoder.code_size if self.encoder else 0
             return Backbone(model, shape, self.config.algo.warp, code_size)
-        if module is None:
+        if module is None or example is None:
             raise UserError(
                 "model.backbone=custom is a model given in Python. Pass it as model= to "
                 "metarl_l2f.train_supervised or metarl_l2f.load_supervised."
             )
-        return CustomNetwork(module, model, self.shape)
+        return CustomNetwork(module, self.config, self.shape, example())

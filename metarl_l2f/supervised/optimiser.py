@@ -13,21 +13,22 @@ FINAL_RATE_SHARE = 0.01
 
 
 def outer_step(
-    adam: Adam, meta: Parameters, gradient: Tensor, iteration: int, settings: TrainSettings
+    adam: Adam | None, meta: Parameters, gradient: Tensor, iteration: int, settings: TrainSettings
 ) -> tuple[Parameters, Adam]:
     rate = outer_rate(settings, iteration)
     gradient = _clipped(_decayed(gradient, meta, settings.weight_decay), meta, settings)
+    adam = adam or Adam.as_if_constant(gradient, iteration - 1)
     vector, adam = adam.step(as_vector(meta), gradient, iteration, rate)
     return copied_from(vector, meta), adam
 
 
 def outer_rate(settings: TrainSettings, iteration: int) -> float:
-    """It does not depend on train.iterations, so that a run can be extended."""
+    """An extended run goes on at the rate that a run of its new length would have there."""
     drops = (iteration - 1) // settings.drop_every if settings.drop_every else 0
     rate = settings.rate * settings.drop_factor**drops
-    if not settings.decay_iterations:
+    if settings.decay_iterations == 0:
         return rate
-    progress = min(1, (iteration - 1) / settings.decay_iterations)
+    progress = min(1, (iteration - 1) / (settings.decay_iterations or settings.iterations))
     cosine = (1 + math.cos(math.pi * progress)) / 2
     return rate * (FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * cosine)
 

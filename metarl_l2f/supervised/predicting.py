@@ -31,6 +31,19 @@ class Predictor:
         return torch.cat(outputs).mean(0).cpu()
 
 
+class NearestMean(Predictor):
+    """Answers by the class whose mean adapted feature is nearest in angle.
+
+    A meta-learned head has rows for the classes of training and no more, and a few steps do not
+    undo what each row starts with. Here every class has the same standing, however many there are.
+    """
+
+    def __call__(self, queries: Tensor) -> Tensor:
+        queries = queries.to(self._device)
+        logits = [one.mean_cosines(weights, self._steps, queries) for one, weights in self._adapted]
+        return torch.cat(logits).mean(0).cpu()
+
+
 def for_prediction(config: Config) -> Config:
     """An answer must not depend on which other queries came with it, wherever that can be had."""
     if config.model.batch_norm == "none" or config.model.backbone == "custom":

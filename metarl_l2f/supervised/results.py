@@ -13,8 +13,17 @@ from metarl_l2f.reporting.intervals import Estimate, estimate
 from metarl_l2f.reporting.plots import Curve, Fit, fits_figure, save_figure, steps_figure
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.runs.files import write_atomically
-from metarl_l2f.runs.saved import describe_checkpoint
+from metarl_l2f.runs.labels import (
+    Distribution,
+    caption_lines,
+    describe_tasks,
+    label_columns,
+    labels,
+    request,
+)
+from metarl_l2f.runs.outputs import Place, publishing
 from metarl_l2f.supervised.config import Config
+from metarl_l2f.supervised.data.published import PUBLISHED
 from metarl_l2f.supervised.evaluation import (
     blocks,
     evaluation_stream,
@@ -52,15 +61,13 @@ def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> R
 
     origins = itertools.cycle([{"source": name} for name in sources] or [{}])
     return {
-        "algo": config.algo.name,
+        **labels(saved, config, learner.origin(), distribution_of(learner, saved)),
         "task": config.task.label,
         "trained_on": saved.config.task.label,
-        "seed": config.seed,
         "metric": shape.metric,
         "batch_norm": config.model.batch_norm,
         "ensemble": len(states) > 1,
         "checkpoint": saved.description | {"members": [one.iteration for one in saved.members()]},
-        "distribution": "training" if config.eval.split == "train" else "held out",
         "protocol": protocol(config) | {"data": learner.tasks.provenance()},
         "inner_rate": config.algo.inner_rate,
         "diverged_at": finite if finite <= config.eval.steps else None,
@@ -71,9 +78,26 @@ def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> R
     }
 
 
+def distribution_of(learner: Learner, saved: Saved) -> Distribution:
+    """Without a record of the classes, only a published split says which were trained on."""
+    config, record = learner.config, learner.tasks.data().record
+    if not learner.tasks.is_held_out(config.eval.split):
+        return "training"
+    if saved.origin.is_whole or not (record and record.classes):
+        return "held out"
+    tasks = [saved.config.task, config.task]
+    is_published = config.task.name in PUBLISHED and not any(
+        getattr(t, "splits", None) for t in tasks
+    )
+    is_same = saved.config.task.name == config.task.name and not config.model.start_from
+    return "held out" if is_published and is_same else "unknown"
+
+
 def protocol(config: Config) -> dict[str, Any]:
     """The settings that two scores must share to be compared."""
-    chosen = config.eval.model_dump(include={"tasks", "seed", "split"})
+    chosen = config.eval.model_dump(
+        include={"tasks", "seed", "split", "later_rate_factor", "backtrack"}
+    )
     return {
         "task": config.task.model_dump(mode="json", exclude=LOCATIONS | {"queries"}),
         "eval": chosen | {"queries": config.eval_queries},
@@ -81,9 +105,18 @@ def protocol(config: Config) -> dict[str, Any]:
     }
 
 
-def write_evaluation(learner: Learner, saved: Saved, folder: Path) -> Results:
+def write_evaluation(learner: Learner, saved: Saved, place: Place) -> Results:
     states = states_to_evaluate(learner, saved)
-    results = evaluate_saved(learner, saved, states)
+    learner.tasks.check(learner.config.eval.split, learner.config.eval_queries)
+    with publishing(place, request(saved, learner.config, learner.origin())) as folder:
+        results = evaluate_saved(learner, saved, states)
+        _write_results(learner, states, results, folder)
+    return results
+
+
+def _write_results(
+    learner: Learner, states: Sequence[State], results: Results, folder: Path
+) -> None:
     write_atomically(folder / "scores.json", json.dumps(results, indent=1) + "\n")
     write_atomically(folder / "scores.csv", _flat_table(results).csv())
     values = [Estimate.read(step) for step in results["steps"]]
@@ -92,22 +125,21 @@ def write_evaluation(learner: Learner, saved: Saved, folder: Path) -> Results:
     if learner.tasks.shape == Shape((1,), 1, is_classification=False) and values:
         fits = _fits(learner, states, len(values) - 1)
         save_figure(fits_figure(caption(results), fits), folder / "fits.png")
-    return results
 
 
 def caption(results: Results) -> str:
-    split, data = results["protocol"]["eval"]["split"], results["protocol"]["data"]
-    task = results["task"]
+    task, (checkpoint, *notes) = results["task"], caption_lines(results)
     if results["trained_on"] != task:
         task += f" (trained on {results['trained_on']})"
     members = len(results["checkpoint"]["members"])
     lines = [
-        f"{results['algo']} on {task}, {len(results['tasks'])} {split} tasks",
-        f"{describe_checkpoint(results['checkpoint'])}; "
+        f"{results['algo']} on {task}, {describe_tasks(results, len(results['tasks']))}",
+        f"{checkpoint}; "
         f"{f'ensemble of {members}' if results['ensemble'] else 'no ensemble'}; "
         f"batch norm: {results['batch_norm']}",
+        *notes,
     ]
-    if warning := partial_set_warning(data):
+    if warning := partial_set_warning(results["protocol"]["data"]):
         lines.append(warning)
     if results["diverged_at"] is not None:
         lines.append(
@@ -136,7 +168,7 @@ def terminal_table(results: Results) -> Table:
 
 def _flat_table(results: Results) -> Table:
     shared = {key: results[key] for key in ("metric", "algo", "task", "batch_norm", "ensemble")}
-    shared["checkpoint"] = results["checkpoint"]["name"]
+    shared |= label_columns(results)
     rows = []
     for step in results["steps"]:
         rows.append({"step": step["step"]} | Estimate.read(step).columns() | shared)

@@ -10,9 +10,15 @@ import numpy as np
 from PIL import Image
 
 from metarl_l2f.errors import UserError
+from metarl_l2f.runs.hashing import file_digest
 from metarl_l2f.supervised.data.decoding import read_image
 from metarl_l2f.supervised.videos.boxes import Boxes, to_corner
-from metarl_l2f.supervised.videos.sequences import find_frames, find_sequences, parse_box
+from metarl_l2f.supervised.videos.sequences import (
+    find_frames,
+    find_sequences,
+    frames_exposure,
+    parse_box,
+)
 
 FOLDER_FRAME_RATE = 30.0
 BOX_ADVICE = (
@@ -35,15 +41,20 @@ class Clip(NamedTuple):
                 size = next(decoded)["size"]
                 yield from (Image.frombytes("RGB", size, pixels) for pixels in decoded)
             return
-        size = None
+        size, exposure = None, frames_exposure(self.files)
         for file in self.files:
-            frame = read_image(file)
+            frame = read_image(file, exposure)
             if frame.size != (size := size or frame.size):
                 raise UserError(
                     f"{file} is {frame.width}×{frame.height}, and the first frame is "
                     f"{size[0]}×{size[1]}. Remove or resize it."
                 )
             yield frame
+
+    def identity(self) -> object:
+        """All of it that decides a track and its scores, wherever it lies."""
+        files = [file_digest(file) for file in self.files or [self.path]]
+        return [files, self.box.tolist(), None if self.truth is None else self.truth.tolist()]
 
     def frame_rate(self) -> float:
         if self.files is not None:

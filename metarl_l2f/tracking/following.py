@@ -3,13 +3,15 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from metarl_l2f.errors import UserError
+from metarl_l2f.runs.origin import Origin
 from metarl_l2f.supervised.config import Config
+from metarl_l2f.supervised.data.classes import fingerprint
 from metarl_l2f.supervised.evaluation import states_to_evaluate
 from metarl_l2f.supervised.learner import open_learner
 from metarl_l2f.supervised.saved import Saved
@@ -31,16 +33,17 @@ class Track(NamedTuple):
     """[frame, 4]"""
     seconds: float
     """With reading the frames and adapting on the first."""
-    was_trained_on: bool
+    was_trained_on: bool | None
+    """None if the run has no record of its data."""
 
 
 @contextmanager
 def open_tracker(
     saved: Saved, config: Config, settings: TrackSettings
 ) -> Iterator[Callable[[Clip, Advance], Track]]:
-    if not isinstance(trained := saved.config.task, VideoSettings):
+    if not isinstance(saved.config.task, VideoSettings):
         raise UserError(
-            f"This run was trained on task={trained.name}. Give one of task=videos, "
+            f"This run was trained on task={saved.config.task.name}. Give one of task=videos, "
             "such as train-supervised makes with algo=metasdnet_l2f."
         )
     with open_learner(config) as learner:
@@ -51,17 +54,27 @@ def open_tracker(
         kind = Crest if config.model.backbone == "crest" else SdNet
 
         def follow(clip: Clip, advance: Advance) -> Track:
-            start, frames, boxes = time.perf_counter(), clip.frames(), [clip.box]
+            shown: set[int] = set()
+            start, frames, boxes = time.perf_counter(), _noted(clip.frames(), shown), [clip.box]
             tracker = kind(method, state, maps, next(frames), clip.box, settings.update_rate)
             for frame in frames:
                 boxes.append(tracker(frame))
                 advance(len(boxes), len(clip.files) if clip.files else None)
-            is_seen = settings.meta_trained and _is_in_training(clip, trained)
+            is_seen = settings.meta_trained and _is_in_training(shown, saved.origin)
             return Track(clip, np.array(boxes), time.perf_counter() - start, is_seen)
 
         yield follow
 
 
-def _is_in_training(clip: Clip, task: VideoSettings) -> bool:
-    is_below = clip.path.resolve().is_relative_to(Path(str(task.root)).resolve())
-    return is_below and clip.truth is not None and clip.name not in (*task.validation, *task.test)
+def _noted(frames: Iterator[Image.Image], fingerprints: set[int]) -> Iterator[Image.Image]:
+    for frame in frames:
+        fingerprints.add(fingerprint(np.asarray(frame)))
+        yield frame
+
+
+def _is_in_training(frames: set[int], origin: Origin) -> bool | None:
+    """By content: whether it has one of the frames that the run knows its sequences by."""
+    known = (*origin.data.classes, *origin.data.inherited) if origin.data else ()
+    if any(one.split == "train" and not frames.isdisjoint(one.sketch) for one in known):
+        return True
+    return False if origin.is_whole else None

@@ -14,6 +14,7 @@ from metarl_l2f.reporting.plots import COLOURS, Curve, curves_figure, save_figur
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.reporting.video import Frame, write_video
 from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.labels import caption_lines
 from metarl_l2f.supervised.videos.boxes import to_corner
 from metarl_l2f.tracking.following import Track
 from metarl_l2f.tracking.scoring import DISTANCES, OVERLAPS, Curves
@@ -49,9 +50,8 @@ def write_scores(
     rows = [*sequences, {"sequence": "mean", **mean}, {"sequence": STILL, **_scores(still)}]
     write_atomically(folder / "scores.json", json.dumps(content, indent=1) + "\n")
     write_atomically(folder / "scores.csv", Table(rows).csv())
-    write_plots(
-        {about["algo"]: overall, STILL: still}, f"{len(scored)} sequence(s), one pass", folder
-    )
+    title = "\n".join([f"{len(scored)} sequence(s), one pass", *caption_lines(about)])
+    write_plots({about["algo"]: overall, STILL: still}, title, folder)
     return rows
 
 

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 import metarl_l2f
-from metarl_l2f.cli.configure import training_config
+from metarl_l2f.cli.configure import _draft, training_config
 from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.supervised.method import Method
 from metarl_l2f.supervised.objective import outer_objective
@@ -45,6 +45,12 @@ def configure(choices):
     return training_config(SUPERVISED, choices)
 
 
+def beside(defaults, choices):
+    """A test's choices, with those of some shared settings that have an effect beside them."""
+    _, idle = _draft(SUPERVISED, defaults | choices, None)
+    return {key: value for key, value in defaults.items() if key not in idle} | choices
+
+
 def read_scores(folder):
     return json.loads((Path(folder) / "scores.json").read_text())
 
@@ -77,7 +83,7 @@ class Toy:
         sizes = {"model.hidden": [5, 4], "algo.inner_steps": 2, "algo.inner_rate": 0.05}
         if shape.is_classification:
             sizes |= {"task": "folder", "model.channels": 3}
-        self.method = Method(configure(sizes | choices), shape)
+        self.method = Method(configure(beside(sizes, choices)), shape)
         fresh = self.method.initial_state(torch.device("cpu"), training_classes=7)
         generator = torch.Generator().manual_seed(1)
 
@@ -113,6 +119,7 @@ def gradient_of(loss, meta):
 
 
 def assert_resumes_exactly(choices):
+    choices = choices | {"train.decay_iterations": choices["train.iterations"]}
     whole = metarl_l2f.train_supervised(choices | {"out": "whole", "workers": 2})
     shorter = {"out": "parts", "train.iterations": 2, "eval.after_training": False}
     metarl_l2f.train_supervised(choices | shorter | {"workers": 1})

@@ -24,7 +24,7 @@ from PIL import Image
 
 from metarl_l2f import UserError
 from metarl_l2f.supervised.data import cache, published, splits
-from metarl_l2f.supervised.data.classes import ImageClass
+from metarl_l2f.supervised.data.classes import ImageClass, Layout
 from metarl_l2f.supervised.data.decoding import decode
 from metarl_l2f.supervised.data.loading import load_images
 from metarl_l2f.supervised.data.unpickling import read_pickle
@@ -167,7 +167,9 @@ def test_omniglot_and_cub_have_their_published_splits():
 
 @given(st.integers(0, 300))
 def test_the_fixed_rule_keeps_the_order_and_gives_five_ways_where_it_can(count):
-    placed = splits.by_fixed_rule([ImageClass(str(number), []) for number in range(count)])
+    placed = splits.by_fixed_rule(
+        [ImageClass(str(number), []) for number in range(count)], Layout()
+    )
     order = ["train", "validation", "test"]
     sizes = [sum(one.split == split for one in placed) for split in order]
     assert [one.split for one in placed] == list(np.repeat(order, sizes))
@@ -208,13 +210,15 @@ def test_colour_modes_and_exif_rotation_give_the_picture_as_a_viewer_shows_it():
     Image.fromarray(colour).convert("CMYK").save("cmyk.tif")
     Image.fromarray(colour).convert("RGBA").save("opaque.jpg", "PNG")
     for file in ("turned.png", "cmyk.tif", "opaque.jpg"):
-        np.testing.assert_array_equal(decode(Path(file), 16, 3), colour)
+        np.testing.assert_array_equal(decode(Path(file), 16, 3).pixels, colour)
     save_picture("grey.png", grey)
     save_picture("deep.png", grey.astype(np.uint16) * 257)
     for file in ("grey.png", "deep.png"):
-        np.testing.assert_array_equal(decode(Path(file), 16, 3), np.dstack([grey] * 3))
+        np.testing.assert_array_equal(decode(Path(file), 16, 3).pixels, np.dstack([grey] * 3))
     save_picture("clear.png", np.zeros((9, 30, 4), np.uint8))
-    np.testing.assert_array_equal(decode(Path("clear.png"), 16, 1), np.full((16, 16, 1), 255))
+    np.testing.assert_array_equal(
+        decode(Path("clear.png"), 16, 1).pixels, np.full((16, 16, 1), 255)
+    )
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def _runs(trained):
 def test_training_writes_a_run_with_scores_and_fits(command):
     output = command("train-supervised", *words(SMALL), "out=my run, [1]")
     assert (output.status, output.err) == (0, "")
-    assert "l2f on sinusoid 5-shot, 4 test tasks" in output.out
+    assert "l2f on sinusoid 5-shot, 4 held-out test tasks" in output.out
     assert "no ensemble; batch norm: none" in output.out
     folder = Path("my run, [1]")
     results = read_scores(folder / "eval")
@@ -75,7 +75,7 @@ def test_training_writes_a_run_with_scores_and_fits(command):
 
 @pytest.mark.usefixtures("_runs")
 def test_another_set_is_evaluated_with_the_runs_episodes_beside_the_main_result(command):
-    write_classes("birds", range(12), name=lambda label: f"{label + 1:03}.Bird")
+    write_classes("birds", range(12, 24), name=lambda label: f"{label + 1:03}.Bird")
     main = read_scores("run/eval")
     output = command("eval-supervised", "run=run", "task=cub", "task.root=birds")
     assert "cub 3-way 1-shot (trained on folder 3-way 1-shot)" in output.out

@@ -233,7 +233,6 @@ def test_extracted_features_are_the_backbones_and_can_be_trained_on(command, bac
     assert name == "class11"
     assert_close(torch.tensor(found.features[first + 3]), expected.flatten())
 
-    assert "already holds features" in command(*extract).err
     assert command("train-supervised", *words(ON_FEATURES), "algo=leo", "out=run").status == 0
     assert read_scores("run/eval")["protocol"]["data"]["backbone"] == backbone.name
     assert "no initialisation" in command("diagnose", "run=run").err

@@ -17,6 +17,7 @@ from few_shot_helpers import (
     SMALL,
     Toy,
     assert_resumes_exactly,
+    beside,
     colour_of,
     configure,
     gradient_of,
@@ -315,7 +316,7 @@ def test_the_presets_have_the_papers_settings():
 
 def test_runs_are_ranked_on_each_source_and_work_with_the_other_commands(command):
     write_records("sources/records")
-    write_classes("sources/my folders", range(15))
+    write_classes("sources/my folders", range(30, 45))
     assert_resumes_exactly(TINY | {"algo": "proto_maml_l2f"})
     assert command("train-supervised", *words(TINY), "algo=fomaml", "out=other").status == 0
     means = {}
@@ -344,7 +345,7 @@ def test_runs_are_ranked_on_each_source_and_work_with_the_other_commands(command
 def test_a_run_starts_from_a_pretrained_one_and_resumes_without_it(command):
     write_records("sources/a")
     write_records("sources/b")
-    choices = TINY | {"eval.after_training": False, "train.validate_every": 0}
+    choices = beside(TINY, {"eval.after_training": False, "train.validate_every": 0})
     metarl_l2f.train_supervised(choices | {"algo": "pretrain", "out": "first"})
     first = Saved.load("first").tensors
     assert first["classifier.weight"].shape[0] == 12

@@ -13,6 +13,7 @@ import torch
 from few_shot_helpers import (
     Toy,
     assert_resumes_exactly,
+    beside,
     gradient_of,
     meta_gradient,
     read_scores,
@@ -58,7 +59,7 @@ def write_sequence(folder, seed=0, frames=12):
 def settings(backbone, root, **choices):
     sizes = {"train.iterations": 4, "train.tasks": 2, "eval.tasks": 2, "log.snapshot_every": 0}
     task = {"task": "videos", "task.root": root, "task.backbone": backbone, "device": "cpu"}
-    return task | sizes | {"model.hidden": [32], "model.channels": 8} | choices
+    return beside(task | sizes | {"model.hidden": [32], "model.channels": 8}, choices)
 
 
 @pytest.fixture(scope="module")
@@ -338,3 +339,16 @@ def test_an_rl_user_imports_none_of_the_vision_extra():
         "print(heavy & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_trained_on_video_is_known_by_content_and_clips_of_one_name_keep_each_other(
+    trained, command
+):
+    shutil.copytree(trained / "metacrest", "run")
+    for day, source, expected in (("mon", "Seen", True), ("tue", "Unseen", False)):
+        shutil.copytree(trained / "otb" / source, f"{day}/clip")
+        assert command("track", "run=run", f"video={day}/clip", "track.video=false").status == 0
+        (scored,) = json.loads(Path("run/tracks/clip/scores.json").read_text())["sequences"]
+        assert scored["trained_on"] is expected
+    assert len(list(Path("run/tracks").rglob("boxes.csv"))) == 2
+    assert "training has used them" in command("eval-supervised", "run=run", "task.test=[Seen]").err

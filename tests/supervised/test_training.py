@@ -14,6 +14,7 @@ from few_shot_helpers import (
     SMALL,
     SMALL_IMAGES,
     Toy,
+    beside,
     configure,
     read_scores,
     write_classes,
@@ -25,8 +26,8 @@ from torch.utils._pytree import tree_map
 
 from metarl_l2f import UserError, load_supervised, train_supervised
 from metarl_l2f.adaptation.adam import Adam
+from metarl_l2f.runs.saved import Saver
 from metarl_l2f.supervised import learner as learner_module
-from metarl_l2f.supervised import training
 from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.iteration import first_state, meta_iteration
 from metarl_l2f.supervised.learner import open_learner
@@ -66,7 +67,10 @@ def test_sinusoids_are_learned_from_their_own_support(algo):
 @pytest.mark.parametrize("algo", ["l2f", "pretrain", "nearest_neighbour"])
 def test_colours_are_told_apart_only_after_adapting(algo):
     write_classes("pictures", range(27))
-    choices = {"algo": algo, "algo.inner_rate": 0.1, "model.channels": 8, "eval.tasks": 30}
+    choices = beside({"algo.inner_rate": 0.1}, {"algo": algo}) | {
+        "model.channels": 8,
+        "eval.tasks": 30,
+    }
     accuracy = means(train_supervised(SMALL_IMAGES | UNSCORED | choices).evaluate())
     assert accuracy[0] < 0.55
     assert accuracy[-1] > 0.85
@@ -76,7 +80,7 @@ def test_colours_are_told_apart_only_after_adapting(algo):
 def test_neither_resuming_nor_workers_change_a_run(base, monkeypatch):
     monkeypatch.setattr(learner_module, "CHUNK_VALUES", 1)
     write_classes("pictures")
-    choices = base | NOISY | UNSCORED
+    choices = base | NOISY | UNSCORED | {"train.decay_iterations": 4}
     train_supervised(choices | {"out": "whole", "workers": 2})
     train_supervised(choices | {"out": "parts", "workers": 1, "train.iterations": 3})
     train_supervised({"out": "parts", "resume": True, "train.iterations": 4, "device": "cpu"})
@@ -86,16 +90,16 @@ def test_neither_resuming_nor_workers_change_a_run(base, monkeypatch):
 
 
 def test_a_run_that_dies_between_its_saves_resumes_exactly(monkeypatch):
-    choices, save = SMALL | NOISY | UNSCORED | {"resume": "auto"}, training.save
+    choices, save = SMALL | NOISY | UNSCORED | {"resume": "auto"}, Saver.save
 
-    def dying(folder, name, config, progress, tensors):
+    def dying(saver, name, progress, tensors):
         if (name, progress.iteration) == ("last", 4):
             raise KeyboardInterrupt
-        save(folder, name, config, progress, tensors)
+        save(saver, name, progress, tensors)
 
     train_supervised(choices | {"out": "whole"})
     with monkeypatch.context() as patch:
-        patch.setattr(training, "save", dying)
+        patch.setattr(Saver, "save", dying)
         with pytest.raises(KeyboardInterrupt):
             train_supervised(choices | {"out": "killed"})
     rows = []
@@ -149,7 +153,9 @@ def test_l2f_logs_gamma_and_fixes_its_scale_outside_training():
 def test_divergence_stops_training_and_cuts_an_evaluation_short():
     with pytest.raises(UserError, match="diverged at iteration 1"):
         train_supervised(SMALL | {"algo.inner_rate": 1e9, "algo.inner_steps": 4})
-    results = train_supervised(SMALL).evaluate({"eval.later_rate_factor": 1e9, "eval.steps": 9})
+    results = train_supervised(SMALL).evaluate(
+        {"eval.later_rate_factor": 1e9, "eval.steps": 9, "eval.backtrack": False}
+    )
     assert 2 <= len(results["steps"]) == results["diverged_at"] < 9
     assert np.isfinite(means(results)).all()
 
@@ -198,7 +204,7 @@ def test_a_users_model_trains_alike_with_and_without_vmap_and_stays_untouched(al
     ("choices", "model", "sampler", "message"),
     [
         ({}, nn.Linear(4, 2), blobs, r"returned shape \(6, 2\).*need \(6, 3\)"),
-        ({}, nn.Linear(5, 3), blobs, "The model, run under torch.vmap.*RuntimeError"),
+        ({}, nn.Linear(5, 3), blobs, "The model, in forward, raised RuntimeError"),
         ({}, nn.Linear, blobs, "instance of nn.Module"),
         ({}, nn.ReLU(), blobs, "no parameter to adapt"),
         ({"algo": "warp"}, nn.Linear(4, 3), blobs, "needs a built-in backbone"),
@@ -269,3 +275,43 @@ def test_a_run_moves_between_cpu_and_gpu():
     train_supervised(SMALL | {"out": "run", "device": "cuda", "algo": "mmaml"})
     run = train_supervised({"out": "run", "resume": True, "train.iterations": 6, "device": "cpu"})
     assert means(run.evaluate({"device": "cuda"})) == pytest.approx(means(run.evaluate()), rel=1e-3)
+
+
+@pytest.mark.parametrize("algo", ["meta_sgd", "pretrain"])
+def test_steps_that_training_never_took_do_not_diverge(algo):
+    choices = {
+        "algo": algo,
+        "algo.inner_rate": 0.1,
+        "train.iterations": 100,
+        "train.validate_every": 100,
+    }
+    run = train_supervised(SMALL | UNSCORED | choices | {"eval.tasks": 30, "eval.steps": 10})
+    plain, checked = (means(run.evaluate({"eval.backtrack": way})) for way in (False, True))
+    trained = int(algo == "meta_sgd")
+    assert max(plain[trained:]) > 10 * plain[trained]
+    assert checked[: trained + 1] == plain[: trained + 1]
+    assert max(checked[trained:]) < 1.2 * checked[trained]
+    assert checked[10] < checked[trained]
+
+
+def test_a_snapshot_copied_over_a_damaged_checkpoint_resumes_and_no_row_is_lost(command):
+    choices = SMALL | {"log.snapshot_every": 2, "train.decay_iterations": 0, "out": "run"}
+    whole = train_supervised(choices).metrics
+    Path("run/checkpoints/last.safetensors").write_bytes(b"damaged")
+    assert (
+        "copy the newest file of snapshots/"
+        in command("train-supervised", "out=run", "resume=true").err
+    )
+
+    shutil.copy("run/snapshots/0000002.safetensors", "run/checkpoints/last.safetensors")
+    with Path("run/metrics.jsonl").open("a") as file:
+        file.write('{"iteration": 5, "lo')
+    output = command("train-supervised", "out=run", "resume=true", "device=cpu")
+    assert output.status == 0
+    assert "no moments of Adam" in output.err
+    assert "half-written row" in output.err
+    assert len(Path("run/metrics.dropped.jsonl").read_text().splitlines()) == 3
+    assert load_supervised("run").metrics[2]["loss"] == whole[2]["loss"]
+    # Adam's first step on one gradient has the length of the rate, 0.01, and so has each here.
+    before, after = (Saved.load(f"run/snapshots/000000{n}.safetensors").tensors for n in (2, 4))
+    assert 0.01 < (after["initial.head.weight"] - before["initial.head.weight"]).abs().max() < 0.021

@@ -10,7 +10,7 @@ algo:
   inner_rate: 10.0
 train:
   iterations: 1000
-  decay_iterations: 1000
+  decay_iterations: null
   rate: 0.003
   tasks: 12
   validate_every: 100

@@ -12,6 +12,6 @@ algo:
   inner_rate: 0.01
 train:
   iterations: 10000
-  decay_iterations: 10000
+  decay_iterations: null
   tasks: 2
   clip_value: 10.0

@@ -14,7 +14,7 @@ algo:
   inner_rate: 0.02
 train:
   iterations: 1000
-  decay_iterations: 1000
+  decay_iterations: null
   tasks: 1
   validate_every: 250
   validation_tasks: 15

@@ -15,7 +15,7 @@ algo:
   inner_rate: 0.4
 train:
   iterations: 12000
-  decay_iterations: 12000
+  decay_iterations: null
   tasks: 4
   rate: 0.003
   validate_every: 1000

@@ -7,7 +7,7 @@ algo:
   inner_rate: 0.01
 train:
   iterations: 5000
-  decay_iterations: 5000
+  decay_iterations: null
   rate: 0.01
   clip_norm: 10.0
   validate_every: 500

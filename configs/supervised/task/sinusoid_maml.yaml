@@ -7,7 +7,6 @@ task:
     frequency: [1.0, 1.0]
 train:
   iterations: 15000
-  decay_iterations: 15000
   validate_every: 1500
 eval:
   steps: 10

@@ -9,7 +9,7 @@ algo:
   inner_rate: 0.3
 train:
   iterations: 1000
-  decay_iterations: 1000
+  decay_iterations: null
   tasks: 4
   rate: 0.001
   clip_norm: 10.0

@@ -35,6 +35,9 @@ class Rollouts(ABC):
     def info(self) -> FamilyInfo:
         return self._run([methodcaller("describe")])[0]
 
+    def examine(self, tasks: int) -> list[str]:
+        return self._run([methodcaller("examine", tasks)])[0]
+
     def sample_tasks(self, count: int, key: Key) -> list[Task]:
         return self._run([methodcaller("sample_tasks", count, key)])[0]
 

@@ -35,10 +35,16 @@ def open_rollouts(config: Config, filming: bool = False) -> Rollouts:
             )
         return Simulators(spec, config.rollouts, processes)
     if config.rollouts.name != "local":
-        require_extra("cluster", f"rollouts={config.rollouts.name}", "distributed", "dask_jobqueue")
+        require_extra(
+            "cluster",
+            f"rollouts={config.rollouts.name}",
+            "distributed",
+            "dask_jobqueue",
+            "cryptography",
+        )
         from metarl_l2f.rl.rollouts.cluster import Cluster
 
         return Cluster(spec, config.rollouts, workers)
     if config.env.needs_workers:
-        return Processes(spec, processes)
+        return Processes(spec, processes, config.rollouts.simulator_timeout)
     return InProcess(spec, workers)

@@ -1,8 +1,6 @@
 """Rollouts on Dask workers. Dask schedules the shards, moves them, and reruns a lost one."""
 
 import logging
-import math
-import shutil
 import threading
 import time
 from collections.abc import Sequence
@@ -15,18 +13,20 @@ import dask
 import distributed
 import torch
 
+from metarl_l2f.envs import watchdog
 from metarl_l2f.errors import UserError
+from metarl_l2f.rl.rollouts import no_http, slurm
 from metarl_l2f.rl.rollouts.backend import Job, Rollouts
 from metarl_l2f.rl.rollouts.config import RolloutSettings
 from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
 from metarl_l2f.user_code import import_from
 
-LOOPBACK = "127.0.0.1"
 POLL_SECONDS = 0.5
-SLURM_DEFAULTS = {"cores": 4, "processes": 4, "memory": "8GB"}
 DASK_SETTINGS = {
     "distributed.worker.daemon": False,  # lets a user's environment start processes
     "distributed.admin.large-graph-warning-threshold": "1GB",  # jobs carry weights on purpose
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
 }
 
 # A worker's sampler under its pickled spec. Families hold state, so its threads take turns.
@@ -37,10 +37,17 @@ _turn = threading.Lock()
 class Cluster(Rollouts):
     def __init__(self, spec: SamplerSpec, settings: RolloutSettings, workers: int) -> None:
         self._spec, self._timeout = spec, settings.timeout
-        self._directory = str(Path.cwd())
+        self._directory, self._simulator_timeout = str(Path.cwd()), settings.simulator_timeout
+        self._jobs, self._has_had_workers = slurm.Jobs(), False
         with ExitStack() as stack:
             stack.enter_context(dask.config.set(DASK_SETTINGS))
-            target = settings.address or stack.enter_context(_start(settings, workers))
+            target: Any = settings.address
+            if settings.name == "slurm":
+                target = stack.enter_context(
+                    slurm.slurm_cluster(settings.slurm, workers, self._jobs)
+                )
+            elif not target:
+                target = stack.enter_context(local_cluster(workers))
             try:
                 client = distributed.Client(target, timeout=self._timeout, set_as_default=False)
             except (OSError, ValueError) as error:
@@ -56,13 +63,19 @@ class Cluster(Rollouts):
         spec, pickled = cloudpickle.dumps(self._spec), [cloudpickle.dumps(job) for job in jobs]
         try:
             futures = self._client.map(
-                _work, pickled, spec=spec, directory=self._directory, pure=False
+                _work,
+                pickled,
+                spec=spec,
+                directory=self._directory,
+                timeout=self._simulator_timeout,
+                pure=False,
             )
             return self._gather(futures)
         except distributed.KilledWorker as error:
             raise UserError(
-                "Several Dask workers in turn died while running the environment. "
-                "Look for a crash or an exit in its code, or for a lack of memory."
+                "Several Dask workers in turn died while running the environment. Look for a crash "
+                "or an exit in its code, a step longer than rollouts.simulator_timeout, or a lack "
+                "of memory."
             ) from error
         except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
             raise UserError(f"The Dask scheduler was lost ({error}). Restart it.") from error
@@ -80,12 +93,15 @@ class Cluster(Rollouts):
                     results[len(results)] = futures[len(results)].result(POLL_SECONDS)
                 break
             if self._workers():
-                last_seen = time.monotonic()
-            elif time.monotonic() - last_seen > self._timeout:
+                last_seen, self._has_had_workers = time.monotonic(), True
+                continue
+            self._jobs.check(self._has_had_workers)
+            if time.monotonic() - last_seen > self._timeout:
                 raise UserError(
                     f"The Dask cluster has had no workers for {self._timeout:g} s. "
                     "Start some, or raise rollouts.timeout."
                 )
+        self._has_had_workers = True
         return list(results.values())
 
     def _workers(self) -> int:
@@ -104,35 +120,24 @@ class Cluster(Rollouts):
         self._resources.close()
 
 
-def _start(settings: RolloutSettings, workers: int) -> Any:
-    if settings.name == "dask":
-        return distributed.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:0",  # Dask's HTTP server listens even without one
-            scheduler_kwargs={"dashboard": False},
-            worker_dashboard_address=f"{LOOPBACK}:0",
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-        )
-    if not shutil.which("sbatch"):
-        raise UserError("rollouts=slurm needs sbatch on the PATH. Without Slurm use rollouts=dask.")
-    from dask_jobqueue import SLURMCluster
-
-    options: dict[str, Any] = {**SLURM_DEFAULTS, **settings.slurm}
-    try:
-        cluster = SLURMCluster(**options)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise UserError(f"dask-jobqueue refused rollouts.slurm: {error}") from error
-    jobs = math.ceil(workers / options["processes"])
-    # Adaptive scaling between equal bounds replaces the jobs that Slurm ends.
-    cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)
-    return cluster
+def local_cluster(workers: int) -> Any:
+    """Dask runs what it is sent, and loopback is open to a machine's other users."""
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host=no_http.LOOPBACK,
+        security=distributed.Security.temporary(),
+        dashboard_address=no_http.BRIEF_ADDRESS,
+        worker_dashboard_address=no_http.BRIEF_ADDRESS,
+        scheduler_kwargs={"dashboard": False, "preload": [no_http.__name__]},
+        preload=[no_http.__name__],
+        memory_limit=0,
+        silence_logs=logging.CRITICAL,
+    )
 
 
-def _work(job: bytes, spec: bytes, directory: str) -> Any:
-    with _turn:
+def _work(job: bytes, spec: bytes, directory: str, timeout: float) -> Any:
+    with _turn, watchdog.watching(timeout):
         torch.set_num_threads(1)
         import_from(directory)
         if spec not in _samplers:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from metarl_l2f.settings import Natural, Positive, Settings
+from metarl_l2f.settings import Natural, Only, Positive, Settings
 
 
 class RolloutSettings(Settings):
@@ -13,11 +13,21 @@ class RolloutSettings(Settings):
     """With rollouts=dask, a running scheduler; by default a cluster starts on 127.0.0.1."""
     slurm: dict[str, JsonValue] = Field(default_factory=dict)
     """With rollouts=slurm, arguments for dask_jobqueue.SLURMCluster, such as queue or walltime."""
-    timeout: Positive = 30.0
+    timeout: Annotated[
+        Positive, Only("with rollouts=dask or slurm", lambda run: run.rollouts.name != "local")
+    ] = 30.0
     """Seconds that a run waits for a cluster that has no workers."""
-    simulator_timeout: Annotated[Positive, Field(le=86_400)] = 300.0
-    """With env=rlbench_fs10, seconds after which a launch, reset or step counts as hung."""
-    simulator_restarts: Annotated[Natural, Field(le=100)] = 3
+    simulator_timeout: Annotated[
+        Positive,
+        Field(le=86_400),
+        Only("to environments that run in worker processes", lambda run: run.env.needs_workers),
+    ] = 300.0
+    """Seconds after which a worker's launch, reset or step counts as hung."""
+    simulator_restarts: Annotated[
+        Natural,
+        Field(le=100),
+        Only("with env=rlbench_fs10", lambda run: run.env.name == "rlbench_fs10"),
+    ] = 3
     """With env=rlbench_fs10, restarts allowed for one task's batch before the run stops."""
 
     @model_validator(mode="after")

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,7 @@ import psutil
 import torch
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
+from metarl_l2f.envs import watchdog
 from metarl_l2f.errors import UserError
 from metarl_l2f.rl.rollouts.backend import Job, Rollouts, results_in_order
 from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
@@ -25,14 +27,22 @@ _sampler: Sampler | None = None
 
 
 class Processes(Rollouts):
-    def __init__(self, spec: SamplerSpec, workers: int) -> None:
-        self._spec = spec
+    def __init__(self, spec: SamplerSpec, workers: int, timeout: float) -> None:
+        self._spec, self._timeout = spec, timeout
         self._pool = start_workers(workers)
 
     def _run(self, jobs: Sequence[Job]) -> list[Any]:
+        start = time.monotonic()
         try:
-            return results_in_order([self._pool.submit(work, self._spec, job) for job in jobs])
+            futures = [self._pool.submit(work, self._spec, job, self._timeout) for job in jobs]
+            return results_in_order(futures)
         except BrokenProcessPool as error:
+            # The watchdog exits with 1, and cannot have done so any sooner.
+            if "EXIT(1)" in str(error) and time.monotonic() - start > self._timeout:
+                raise UserError(
+                    f"The environment did not answer for {self._timeout:g} s, and was stopped at "
+                    "the line shown above. If it is only slow, raise rollouts.simulator_timeout."
+                ) from error
             raise UserError(
                 f"A worker process died while running the environment. {how_it_ended(error)}\n"
                 "Look for a crash or an exit in its code, or for a lack of memory."
@@ -72,7 +82,8 @@ def _exit_with(trainer: int) -> None:
     os._exit(1)
 
 
-def work(spec: SamplerSpec, job: Job) -> Any:
+def work(spec: SamplerSpec, job: Job, timeout: float) -> Any:
     global _sampler
-    _sampler = _sampler or Sampler(spec)
-    return job(_sampler)
+    with watchdog.watching(timeout):
+        _sampler = _sampler or Sampler(spec)
+        return job(_sampler)

@@ -11,6 +11,7 @@ import torch
 from gymnasium.envs.registration import EnvSpec
 from numpy.random import Generator
 
+from metarl_l2f.envs import watchdog
 from metarl_l2f.envs.config import EnvSettings
 from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task
 from metarl_l2f.errors import UserError
@@ -66,6 +67,9 @@ class Sampler:
     def describe(self) -> FamilyInfo:
         return self._family.info
 
+    def examine(self, tasks: int) -> list[str]:
+        return self._family.examine(tasks)
+
     def sample_tasks(self, count: int, key: Key) -> list[Task]:
         return self._family.sample_tasks(count, key.split, key.for_tasks())
 
@@ -103,12 +107,24 @@ class Sampler:
         for time, step in enumerate(steps):
             for name, values in step.outcome.extras.items():
                 extras[name][:, :, time] = values
+        mask = _over_time([step.running for step in steps])
+        ends = mask.sum(-1) - 1
+        terminated = np.zeros(ends.shape, bool)
+        final = np.empty_like(steps[0].outcome.observations)
+        for time in np.unique(ends):
+            outcome, ending = steps[time].outcome, ends == time
+            terminated[ending], final[ending] = (
+                outcome.terminated[ending],
+                outcome.observations[ending],
+            )
         return Trajectories(
             inputs=_over_time([step.inputs for step in steps]),
             actions=_over_time([step.actions for step in steps]),
             log_probs=_over_time([step.log_probs for step in steps]),
             rewards=rewards,
-            mask=_over_time([step.running for step in steps]),
+            mask=mask,
+            terminated=terminated,
+            final_inputs=actor.normaliser(final),
             extras=dict(extras),
         )
 
@@ -132,6 +148,7 @@ class Sampler:
                     "The policy's output is NaN or infinite. Lower algo.inner_rate, or condition "
                     "large observations with policy.observations=running."
                 )
+            watchdog.beat()
             outcome = self._family.step(actions.numpy())
             yield _Transition(inputs, actions.numpy(), log_probs, running, outcome)
             observations = outcome.observations

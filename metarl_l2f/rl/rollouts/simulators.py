@@ -9,7 +9,6 @@ from typing import Any
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from metarl_l2f.envs import watchdog
 from metarl_l2f.envs.family import SimulatorError
 from metarl_l2f.errors import UserError
 from metarl_l2f.rl.rollouts.backend import Job, Rollouts, results_in_order
@@ -33,7 +32,7 @@ class _Worker:
         """A job takes its random numbers from its key, so a repeat plays the same episodes."""
         for restart in range(self._restarts + 1):
             try:
-                return self._started().submit(_watched_work, self._timeout, spec, job).result()
+                return self._started().submit(work, spec, job, self._timeout).result()
             except SimulatorError as error:
                 cause = str(error)
             except BrokenProcessPool as error:
@@ -93,8 +92,3 @@ class Simulators(Rollouts):
     def close(self) -> None:
         for worker in self._workers:
             worker.close()
-
-
-def _watched_work(timeout: float, spec: SamplerSpec, job: Job) -> Any:
-    watchdog.arm(timeout)
-    return work(spec, job)

@@ -17,11 +17,12 @@ from metarl_l2f.supervised.data.splits import SPLIT_NAMES
 from metarl_l2f.supervised.data.unpickling import as_text, read_pickle
 
 _SPLIT = f"(?P<split>{'|'.join(SPLIT_NAMES)})"
-# In order of preference. MetaOptNet's train_phase_val and train_phase_test hold training classes.
+# In order of preference. MetaOptNet's train_phase_val and train_phase_test hold training classes,
+# and learn2learn's bookkeeping files no images.
 SPLIT_FILES = (
-    rf"{_SPLIT}_images_png\.pkl",
-    rf"{_SPLIT}_images\.npz",
-    rf"(?!.*phase_(val|test))(.*[-_])?{_SPLIT}\.(pkl|pickle)",
+    rf"(.*[-_])?{_SPLIT}_images_png\.pkl",
+    rf"(.*[-_])?{_SPLIT}_images\.npz",
+    rf"(?!.*(phase_(val|test)|bookkeeping))(.*[-_])?{_SPLIT}\.(pkl|pickle)",
     rf"{_SPLIT}_data\.(hdf5|h5)",
 )
 ARRAY_SUFFIXES = (".pkl", ".pickle", ".npz", ".hdf5", ".h5", ".bin")

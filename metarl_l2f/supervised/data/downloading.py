@@ -15,7 +15,7 @@ def download(downloads: Iterable[Download], root: Path) -> None:
         if (root / one.file).exists():
             continue
         try:
-            pooch.retrieve(one.url, f"md5:{one.md5}", one.file, root)
+            pooch.retrieve(one.url, one.md5 and f"md5:{one.md5}", one.file, root)
         except (OSError, ValueError) as error:
             raise UserError(
                 f"Downloading {one.file} failed: {error}\n{how_to_fetch([one], root)}"

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.outputs import EARLIER
 from metarl_l2f.streams import SPLITS, Split
 from metarl_l2f.supervised.data.classes import Rows
 from metarl_l2f.supervised.data.files import visible_files
@@ -56,6 +57,7 @@ def load_features(root: str | None) -> FeatureSet:
     if not Path(root).exists():
         raise UserError(f"task.root={root} does not exist. {WHAT_TO_GIVE}")
     files = [one for one in visible_files(Path(root)) if one.name in (FILE_NAME, *LEO_FILES)]
+    files = [one for one in files if one.parent.parent.name != EARLIER or one.parent == Path(root)]
     if len(folders := sorted({str(file.parent) for file in files})) != 1:
         holds = f"several sets: {', '.join(folders)}" if folders else "no features"
         raise UserError(f"task.root={root} holds {holds}. {WHAT_TO_GIVE}")

@@ -47,16 +47,30 @@ def visible_files(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Nothing lands outside the folder: tar's data filter refuses, and zip cleans its names."""
+    """Nothing lands outside the folder: zip cleans its names, and of a tar only content is read."""
     try:
         if archive.suffix.lower() == ".zip":
             with zipfile.ZipFile(archive) as opened:
                 opened.extractall(folder)
         else:
-            shutil.unpack_archive(archive, folder, "tar", filter="data")
-    except tarfile.FilterError as error:
-        raise UserError(
-            f"{archive} would write outside its folder ({error}). Get it from a trusted source."
-        ) from None
-    except (zipfile.BadZipFile, tarfile.TarError, shutil.ReadError, zlib.error, EOFError) as error:
+            _untar(archive, folder)
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, KeyError) as error:
         raise UserError(f"{archive} is damaged ({error}). Download it again.") from None
+
+
+def _untar(archive: Path, folder: Path) -> None:
+    """tarfile's own filters need Python 3.11.4. A link to another member becomes a copy of it."""
+    inside = folder.resolve()
+    with tarfile.open(archive) as opened:
+        for member in opened:
+            target = (inside / member.name.lstrip("/")).resolve()
+            linked = (target.parent / member.linkname).resolve() if member.issym() else target
+            if not (target.is_relative_to(inside) and linked.is_relative_to(inside)):
+                raise UserError(
+                    f"{archive} would write outside its folder, or link there ({member.name}). "
+                    "Get it from a trusted source."
+                )
+            if content := opened.extractfile(member):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with content, target.open("wb") as file:
+                    shutil.copyfileobj(content, file)

@@ -1,36 +1,58 @@
-"""Sets that come as image files: a folder for each class, or tables of file names and labels."""
+"""Finding the classes among folders of images."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.streams import Split
-from metarl_l2f.supervised.data.classes import ImageClass, folded, normal
-from metarl_l2f.supervised.data.splits import SPLIT_NAMES, read_rows
+from metarl_l2f.supervised.data.classes import ImageClass, Layout, some
+from metarl_l2f.supervised.data.splits import note_left_out
 
-FILE_COLUMNS, LABEL_COLUMNS = {"filename", "file", "image", "path"}, {"label", "class"}
+PREVIEWS = re.compile(r"[\W_]*(thumb(nail)?s?|previews?)[\W_]*", re.IGNORECASE)
 
 Parts = tuple[str, ...]
 
 
-def class_folders(images: Sequence[Path]) -> list[ImageClass]:
-    """Classes lie at the depth of most folders of images, and are named by their path.
+def class_folders(images: Sequence[Path], layout: Layout) -> list[ImageClass]:
+    """A class is a folder of images, at any depth, and is named by its path.
 
-    A folder below a class belongs to it. An image above the classes, such as a cover, is stray.
+    A folder below a class belongs to it, unless it holds thumbnails. A few images above several
+    classes, such as a cover, are stray.
     """
     if not (by_folder := _by_folder(images)):
         return []
-    depths = Counter(map(len, by_folder))
-    depth = max(sorted(depths), key=depths.__getitem__)
-    parents = {folder[:end] for folder in by_folder for end in range(min(depth, len(folder)))}
+    top = Path(os.path.commonpath([Path(*folder) for folder in by_folder])).parts
+    previews = [
+        folder
+        for folder in by_folder
+        if PREVIEWS.fullmatch(folder[-1]) and folder[:-1] in by_folder and folder[:-1] != top
+    ]
+    for folder in previews:
+        del by_folder[folder]
+    covers = _folders_of_classes(by_folder, top)
+
     classes: dict[Parts, list[Path]] = defaultdict(list)
     for folder, files in by_folder.items():
-        if folder not in parents:
-            classes[folder[:depth]] += files
+        if folder not in covers:
+            above = (folder[:end] for end in range(len(top), len(folder) + 1))
+            classes[next(one for one in above if one in by_folder and one not in covers)] += files
     shared = len(Path(os.path.commonpath([Path(*folder).parent for folder in classes])).parts)
-    return [ImageClass("/".join(folder[shared:]), files) for folder, files in classes.items()]
+    names = {folder: "/".join(folder[shared:]) for folder in classes}
+
+    note_left_out(
+        layout, ["/".join(one[len(top) :]) for one in previews], "folder(s) of thumbnails"
+    )
+    strays = [file.name for folder in covers for file in by_folder[folder]]
+    note_left_out(layout, strays, "image(s) above the classes")
+    least = min(map(len, classes))
+    if deeper := [name for folder, name in names.items() if len(folder) > least]:
+        layout.notes.append(
+            f"The classes lie at mixed depths, and each of these counts as one: {some(deeper)}. "
+            "If several are parts of one class, move their images into its folder."
+        )
+    return [ImageClass(names[folder], files) for folder, files in classes.items()]
 
 
 def leaf_folders(images: Sequence[Path]) -> list[ImageClass]:
@@ -40,61 +62,22 @@ def leaf_folders(images: Sequence[Path]) -> list[ImageClass]:
     return [ImageClass("/".join(one), by_folder[one]) for one in by_folder if one not in parents]
 
 
-def split_folders(classes: Sequence[ImageClass]) -> list[ImageClass]:
-    """Those of the classes that lie in folders such as train/, which give their split."""
-    placed = []
-    for one in classes:
-        top, _, name = one.name.partition("/")
-        if name and top.lower() in SPLIT_NAMES:
-            placed.append(ImageClass(name, one.pictures, SPLIT_NAMES[top.lower()]))
-    return placed
-
-
-def is_label_table(file: Path) -> bool:
-    header = {cell.lower() for row in read_rows(file)[:1] for cell in row}
-    return bool(header & FILE_COLUMNS and header & LABEL_COLUMNS)
-
-
-def label_tables(images: Sequence[Path], tables: dict[Split, Path]) -> Iterator[ImageClass]:
-    """Ravi and Larochelle's layout: a row of `filename,label` for each image."""
-    by_name = defaultdict(list)
-    for image in images:
-        by_name[folded(image.name)].append(image)
-    labels: dict[Path, str] = {}
-    for split, table in tables.items():
-        by_label: dict[str, set[Path]] = defaultdict(set)
-        for name, label in _labelled(table):
-            ending = f"/{folded(name).removeprefix('./')}"
-            matches = by_name[ending.rpartition("/")[2]]
-            matches = [one for one in matches if f"/{folded(str(one))}".endswith(ending)]
-            if len(matches) != 1:
-                problem = "several images have that name" if matches else "there is no such image"
-                raise UserError(f"{table} lists {name}, but {problem}. Correct or remove that row.")
-            if (first := labels.setdefault(matches[0], label)) != label:
-                raise UserError(
-                    f"{table} labels {name} '{label}', but it is also '{first}'. Keep one."
-                )
-            by_label[label].add(matches[0])
-        for label in sorted(by_label):
-            yield ImageClass(label, sorted(by_label[label]), split)
+def _folders_of_classes(by_folder: dict[Parts, list[Path]], top: Parts) -> list[Parts]:
+    """Those that have images of their own, but are no class."""
+    below: dict[Parts, list[int]] = defaultdict(list)
+    for folder, files in by_folder.items():
+        for end in range(len(top), len(folder)):
+            below[folder[:end]].append(len(files))
+    return [
+        folder
+        for folder, sizes in below.items()
+        if (own := len(by_folder.get(folder, ())))
+        and (folder == top or (len(sizes) > 1 and (own < len(sizes) or 2 * own <= median(sizes))))
+    ]
 
 
 def _by_folder(images: Sequence[Path]) -> dict[Parts, list[Path]]:
     by_folder = defaultdict(list)
     for image in images:
         by_folder[image.parts[:-1]].append(image)
-    return by_folder
-
-
-def _labelled(table: Path) -> Iterator[tuple[str, str]]:
-    if not is_label_table(table):
-        raise UserError(f"{table} lacks the header filename,label that the other splits have.")
-    header, *rows = read_rows(table)
-    name, label = (
-        next(column for column, cell in enumerate(header) if cell.lower() in names)
-        for names in (FILE_COLUMNS, LABEL_COLUMNS)
-    )
-    for row in rows:
-        if len(row) <= max(name, label) or not (row[name] and row[label]):
-            raise UserError(f"The row {','.join(row)} of {table} needs a file name and a label.")
-        yield row[name], normal(row[label])
+    return dict(by_folder)

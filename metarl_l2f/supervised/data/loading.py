@@ -1,15 +1,16 @@
 """From `task.*` to an image set: finding its files and recognising their layout."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from metarl_l2f.errors import UserError
-from metarl_l2f.streams import Split
-from metarl_l2f.supervised.data import arrays, folders, splits
+from metarl_l2f.streams import SPLITS, Split
+from metarl_l2f.supervised.data import arrays, folders, splits, tables
 from metarl_l2f.supervised.data.cache import ImageSet, cached
-from metarl_l2f.supervised.data.classes import ImageClass, Picture
+from metarl_l2f.supervised.data.classes import ImageClass, Layout, Picture, some
 from metarl_l2f.supervised.data.downloading import download, how_to_fetch
 from metarl_l2f.supervised.data.files import is_archive, is_image, unpack, visible_files
 from metarl_l2f.supervised.data.published import PUBLISHED, Published
@@ -27,13 +28,17 @@ def load_images(settings: ImageSettings) -> ImageSet:
     if not (settings.root and Path(settings.root).exists()):
         raise _not_found(settings)
 
-    files = [file for place in _places(Path(settings.root), published) for file in _sources(place)]
+    root = Path(settings.root)
+    files = [file for place in _places(root, published) for file in _sources(place, published)]
     lists = {}
     if settings.splits and not (lists := splits.split_lists(visible_files(Path(settings.splits)))):
         raise UserError(
             f"task.splits={settings.splits} has no train, val or test file, as .txt or .csv."
         )
-    return cached(settings, [*files, *lists.values()], partial(_read, settings, files, lists))
+    images = cached(settings, [*files, *lists.values()], partial(_read, settings, files, lists))
+    if published and not lists:
+        _check_class_counts(images, settings, published)
+    return images
 
 
 def published_size(name: str) -> int | None:
@@ -46,7 +51,7 @@ def _places(root: Path, published: Published | None) -> list[Path]:
     return sorted(named) or [root]
 
 
-def _sources(place: Path) -> list[Path]:
+def _sources(place: Path, published: Published | None) -> list[Path]:
     return [
         file
         for file in visible_files(place)
@@ -54,65 +59,119 @@ def _sources(place: Path) -> list[Path]:
         or is_archive(file)
         or file.suffix.lower() in TABLE_SUFFIXES
         or file.name in arrays.CIFAR_PICKLES
+        if not (published and _is_of_another_set(file, place, published))
     ]
 
 
+def _is_of_another_set(file: Path, place: Path, published: Published) -> bool:
+    """By its top folder, or a table's own name. A set with a rule of its own picks its images."""
+    names = list(file.relative_to(place).parts[:1])
+    if not is_image(file):
+        names.append(file.name)
+    elif published.place:
+        return False
+    return any(_names_another_set(name, published) for name in names)
+
+
+@functools.lru_cache(maxsize=1024)
+def _names_another_set(name: str, published: Published) -> bool:
+    is_any = any(_is_named(Path(name), other) for other in PUBLISHED.values())
+    return is_any and not _is_named(Path(name), published)
+
+
+def _check_class_counts(images: ImageSet, settings: ImageSettings, published: Published) -> None:
+    counts = tuple(len(images.classes[split]) for split in SPLITS)
+    if counts == published.classes:
+        return
+    found = "{}, {} and {} classes for training, validation and test".format(
+        *counts
+    ) + ", where the published set has {}, {} and {}".format(*published.classes)
+    if any(count > most for count, most in zip(counts, published.classes, strict=True)):
+        raise UserError(
+            f"task.root={settings.root} is not {settings.name}: it has {found}. Give that set's "
+            "own files, or use task=folder for any other."
+        )
+    images.layout.notes.append(f"This is a part of {settings.name}: it has {found}.")
+
+
 def _read(
-    settings: ImageSettings, files: list[Path], lists: dict[Split, Path], scratch: Path
+    settings: ImageSettings,
+    files: list[Path],
+    lists: dict[Split, Path],
+    scratch: Path,
+    layout: Layout,
 ) -> Iterator[ImageClass]:
     """Archives are unpacked only if the loose files hold no set."""
     published, is_empty = PUBLISHED.get(settings.name), True
-    for one in splits.disjoint(_classes(published, files, lists)):
+    for one in splits.disjoint(_classes(published, files, lists, layout)):
         is_empty = False
         yield one
     if is_empty and (archives := [file for file in files if is_archive(file)]):
         for archive in [one for one in archives if _is_named(one, published)] or archives:
             unpack(archive, scratch)
         loose = [file for file in files if splits.is_split_list(file)]
-        unpacked = [file for file in _sources(scratch) if not is_archive(file)]
-        yield from _read(settings, loose + unpacked, lists, scratch)
+        unpacked = [file for file in _sources(scratch, published) if not is_archive(file)]
+        yield from _read(settings, loose + unpacked, lists, scratch, layout)
     elif is_empty:
         raise _not_found(settings)
 
 
 def _classes(
-    published: Published | None, files: Sequence[Path], lists: dict[Split, Path]
+    published: Published | None, files: Sequence[Path], lists: dict[Split, Path], layout: Layout
 ) -> Iterable[ImageClass]:
     """The classes with their splits. `lists` are the user's choice, and overrule the set's own."""
     images = [file for file in files if is_image(file)]
     others = [file for file in files if not is_image(file)]
     # Beside a user's own images, a pickle is a stray file.
     if (published or not images) and (by_split := arrays.split_array_files(others)):
+        layout.split_by = _the_files(lists or by_split)
         read = arrays.read_split_arrays(by_split)
-        return splits.by_lists(read, lists) if lists else read
+        return splits.by_lists(read, lists, layout) if lists else read
     if published and published.place:
+        layout.split_by = "the published lists"
         placed = _placed(arrays.read_cifar(others) or folders.leaf_folders(images), published)
-        return _listed(placed, images, lists)
+        return _listed(placed, images, lists, layout)
 
-    found = folders.class_folders(images)
-    if in_split_folders := folders.split_folders(found):
-        return _listed(in_split_folders, images, lists)
+    found = folders.class_folders(images, layout)
+    if in_split_folders := splits.by_folders(found, layout):
+        return _listed(in_split_folders, images, lists, layout)
     if len(found) > 1:  # so is a test.txt among a class's images
-        inside = {image.parent for image in images}
+        inside = {
+            picture.parent for one in found for picture in one.pictures if isinstance(picture, Path)
+        }
         others = [file for file in others if file.parent not in inside]
     if lists := lists or splits.split_lists(others):
-        return _listed(found, images, lists)
+        return _listed(found, images, lists, layout)
     if published and len(found) > 1:
         raise UserError(
             "These classes have no split folders or split files, which the published split needs. "
             "Give them as task.splits=DIR, or use task=folder for a split by a fixed rule."
         )
-    return splits.by_fixed_rule(found) if len(found) > 1 else []
+    unread = [file.name for file in others if splits.is_split_list(file)]
+    splits.note_left_out(
+        layout, unread, "file(s) named like a split, without one for another split"
+    )
+    return splits.by_fixed_rule(found, layout) if len(found) > 1 else []
 
 
 def _listed(
-    classes: list[ImageClass], images: Sequence[Path], lists: dict[Split, Path]
+    classes: list[ImageClass], images: Sequence[Path], lists: dict[Split, Path], layout: Layout
 ) -> Iterable[ImageClass]:
     if not (classes and lists):
         return classes
-    if any(map(folders.is_label_table, lists.values())):
-        return folders.label_tables(images, lists)
-    return splits.by_lists(classes, lists)
+    layout.split_by = _the_files(lists)
+    if not any(map(tables.is_label_table, lists.values())):
+        return splits.by_lists(classes, lists, layout)
+    labelled = list(tables.label_tables(images, lists))
+    used = {picture for one in labelled for picture in one.pictures if isinstance(picture, Path)}
+    layout.notes.clear()  # they are of folders, which a table overrules
+    unlabelled = [image.name for image in images if image not in used]
+    splits.note_left_out(layout, unlabelled, "image(s) in none of those files")
+    return labelled
+
+
+def _the_files(files: dict[Split, Path]) -> str:
+    return f"the files {some(file.name for file in files.values())}"
 
 
 def _placed(classes: Iterable[ImageClass], published: Published) -> list[ImageClass]:

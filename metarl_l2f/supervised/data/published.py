@@ -7,19 +7,22 @@ from typing import NamedTuple
 from metarl_l2f.streams import Split
 
 DRIVE = "https://drive.usercontent.google.com/download?export=download&confirm=t&id="
+ZENODO = "https://zenodo.org/record/7978538/files/"
 OMNIGLOT = "https://github.com/brendenlake/omniglot/raw/master/python/"
 
 
 class Download(NamedTuple):
     file: str
     url: str
-    md5: str
+    md5: str | None
 
 
 class Published(NamedTuple):
     pattern: str
     """How the names of its folders and archives start."""
     images: int
+    classes: tuple[int, int, int]
+    """For training, validation and test."""
     downloads: tuple[Download, ...]
     place: Callable[[str], tuple[str, Split] | None] | None = None
     """From a class's path to its name and split, unless the files themselves give the split."""
@@ -91,6 +94,7 @@ PUBLISHED = {
     "omniglot": Published(
         r"omniglot",
         32_460,
+        (1028, 172, 423),
         (
             Download(
                 "images_background.zip",
@@ -108,6 +112,7 @@ PUBLISHED = {
     "mini_imagenet": Published(
         r"mini.?imagenet",
         60_000,
+        (64, 16, 20),
         (
             Download(
                 "mini-imagenet.tar.gz",
@@ -119,19 +124,19 @@ PUBLISHED = {
     "tiered_imagenet": Published(
         r"tiered.?imagenet",
         779_165,
-        (
-            Download(
-                "tiered-imagenet.tar",
-                f"{DRIVE}1g1aIDy2Ar_MViF2gDXFYDBTR-HYecV07",
-                "e07e811b9f29362d159a9edd0d838c62",
-            ),
+        (351, 97, 160),
+        tuple(
+            Download(file, f"{ZENODO}{file}", None)
+            for split in ("train", "val", "test")
+            for file in (f"tiered-imagenet-{split}_{part}.pkl" for part in ("images_png", "labels"))
         ),
     ),
-    "cifar_fs": Published(r"cifar.?(100|fs)", 60_000, (_CIFAR_100,), _cifar_fs),
-    "fc100": Published(r"(cifar|fc).?100", 60_000, (_CIFAR_100,), _fc100),
+    "cifar_fs": Published(r"cifar.?(100|fs)", 60_000, (64, 16, 20), (_CIFAR_100,), _cifar_fs),
+    "fc100": Published(r"(cifar|fc).?100", 60_000, (60, 20, 20), (_CIFAR_100,), _fc100),
     "cub": Published(
         r"cub(?![a-z])",
         11_788,
+        (100, 50, 50),
         (
             Download(
                 "CUB_200_2011.tgz",

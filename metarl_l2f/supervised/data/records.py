@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from metarl_l2f.errors import UserError, require_extra
 from metarl_l2f.streams import Split
 from metarl_l2f.supervised.data.cache import ImageSet, cached
-from metarl_l2f.supervised.data.classes import ImageClass, Picture, normal
+from metarl_l2f.supervised.data.classes import ImageClass, Layout, Picture, normal
 from metarl_l2f.supervised.data.files import is_image, visible_files
 from metarl_l2f.supervised.data.folders import class_folders
 from metarl_l2f.supervised.tasks.config import ImageSettings
@@ -49,9 +49,10 @@ def load_specified(settings: ImageSettings, specification: Specification, limit:
     files = list(visible_files(folder))
     has_records = any(file.suffix == ".tfrecords" for file in files)
 
-    def read(scratch: Path) -> Iterator[ImageClass]:
+    def read(scratch: Path, layout: Layout) -> Iterator[ImageClass]:
         loose = {
-            normal(one.name): one.pictures for one in class_folders(list(filter(is_image, files)))
+            normal(one.name): one.pictures
+            for one in class_folders(list(filter(is_image, files)), layout)
         }
         for number, (name, split) in enumerate(specification.classes):
             if has_records:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from metarl_l2f.errors import UserError, suggestion
 from metarl_l2f.streams import SPLITS, Split
 from metarl_l2f.supervised.data.cache import ImageSet
-from metarl_l2f.supervised.data.classes import Rows, normal
+from metarl_l2f.supervised.data.classes import Layout, Rows, normal
 from metarl_l2f.supervised.data.files import ARCHIVE_SUFFIXES, HIDDEN_PREFIXES, is_archive
 from metarl_l2f.supervised.data.loading import load_images, published_size
 from metarl_l2f.supervised.data.published import PUBLISHED, meta_dataset_alphabet_split
@@ -81,4 +81,6 @@ def _by_alphabet(images: ImageSet) -> Source:
         members[split][alphabet].append(len(classes[split]))
         classes[split].append(one)
     groups = {split: ClassGroups(list(members[split].values())) for split in SPLITS}
-    return Source(images._replace(classes=classes), groups)
+    return Source(
+        images._replace(classes=classes, layout=Layout("Meta-Dataset's alphabets")), groups
+    )

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from metarl_l2f.settings import Count, Settings
+from metarl_l2f.settings import Count, Only, Settings
 
 Examples = Annotated[Count, Field(le=100_000)]
 Range = tuple[float, float]
@@ -16,6 +16,10 @@ Location = Annotated[str, AfterValidator(lambda text: str(Path(text).expanduser(
 Names = tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...]
 DEFAULT_BACKBONE = "microsoft/resnet-18"
 MIN_WAYS = 5
+WITH_COUNTED_EXAMPLES = Only(
+    "to tasks whose examples are counted by settings, and not by a sampler or a tracker",
+    lambda run: run.task.name not in ("custom", "videos"),
+)
 
 
 def _folder_or_hub_name(text: str) -> str:
@@ -45,9 +49,9 @@ class FamilySettings(Settings):
 class ShotSettings(FamilySettings):
     kept_on_other_tasks: ClassVar[tuple[str, ...]] = ("shots", "queries")
 
-    shots: Examples = 5
+    shots: Annotated[Examples, WITH_COUNTED_EXAMPLES] = 5
     """Support examples of each class or function."""
-    queries: Examples | None = None
+    queries: Annotated[Examples | None, WITH_COUNTED_EXAMPLES] = None
     """Query examples of each in training; by default as many as shots."""
 
     @property

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.errors import UserError
+from metarl_l2f.runs.hashing import tensor_digest
+from metarl_l2f.runs.origin import DataRecord
 from metarl_l2f.streams import Split, generator
-from metarl_l2f.supervised.tasks.episodes import Episodes, Shape, Tasks
+from metarl_l2f.supervised.tasks.episodes import Data, Episodes, Shape, Tasks
 from metarl_l2f.user_code import blamed_on
 
 Sampler = Callable[[np.random.Generator, Split], Sequence[Any]]
@@ -41,6 +43,28 @@ class SampledTasks(Tasks):
 
     def sizes(self, queries: int) -> tuple[int, int]:
         return self._sizes
+
+    def data(self) -> Data:
+        """A sampler's data is known by a task that it gives, if it always gives the same."""
+        if (first := self._first_task("train")) == self._first_task("train"):
+            return Data(DataRecord(sha256=first))
+        note = (
+            "The sampler gives other tasks from the same generator, so this does not repeat. "
+            "Draw everything from the rng that it is given."
+        )
+        return Data(notes=[note], summary=[note])
+
+    def is_held_out(self, split: Split) -> bool:
+        """Not if the sampler ignores the split."""
+        return split != "train" and self._first_task(split) != self._first_task("train")
+
+    def example_inputs(self) -> Tensor:
+        return self._draw("train", generator(0, "train")).support_inputs[0]
+
+    def _first_task(self, split: Split) -> str:
+        drawn = self._draw(split, generator(0, "train"))
+        # In half precision, since machines round a sine differently.
+        return tensor_digest({str(i): field.half() for i, field in enumerate(drawn[:4])})
 
     def _draw(self, split: Split, rng: np.random.Generator) -> Episodes:
         contract = "sampler(rng, split), which returns support x, support y, query x and query y,"

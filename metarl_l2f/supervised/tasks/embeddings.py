@@ -7,8 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
+from metarl_l2f.runs.origin import DataRecord
 from metarl_l2f.streams import Split
-from metarl_l2f.supervised.data.classes import Rows
+from metarl_l2f.supervised.data.classes import Layout, Rows, fingerprint
 from metarl_l2f.supervised.data.embeddings import load_features
 from metarl_l2f.supervised.tasks.classes import ClassTasks
 from metarl_l2f.supervised.tasks.config import EmbeddingSettings
@@ -16,17 +17,16 @@ from metarl_l2f.supervised.tasks.episodes import Shape
 
 
 class EmbeddingTasks(ClassTasks):
-    def __init__(self, settings: EmbeddingSettings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: EmbeddingSettings, trained: DataRecord | None = None) -> None:
+        super().__init__(settings, trained)
         self._set = load_features(settings.root)
         self.shape = Shape(self._set.features.shape[1:], settings.ways, is_classification=True)
 
-    @property
-    def classes(self) -> dict[Split, list[Rows]]:
-        return self._set.classes
-
     def provenance(self) -> dict[str, Any]:
-        return self._set.provenance()
+        return self._set._replace(classes=self.classes).provenance()
+
+    def _read(self) -> tuple[dict[Split, list[Rows]], NDArray[np.int64], Layout]:
+        return self._set.classes, np.array(list(map(fingerprint, self._set.features))), Layout()
 
     def _inputs(self, rows: NDArray[Any], turns: NDArray[Any]) -> NDArray[np.float32]:
         return functional.normalize(torch.from_numpy(self._set.features[rows]), dim=2).numpy()

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from metarl_l2f.runs.origin import DataRecord
 from metarl_l2f.streams import Split, generator
 
 
@@ -61,6 +62,16 @@ class Episodes(NamedTuple):
         return self if device.type == "cpu" else type(self)(*(field.to(device) for field in self))
 
 
+class Data(NamedTuple):
+    """The data behind a distribution of tasks, as a run sees it."""
+
+    record: DataRecord | None = None
+    notes: Sequence[str] = ()
+    """What every result on it has to mention."""
+    summary: Sequence[str] = ()
+    """How it was read and split, which training prints."""
+
+
 class Tasks(ABC):
     shape: Shape
     is_ragged = False
@@ -93,3 +104,13 @@ class Tasks(ABC):
     def provenance(self) -> dict[str, Any]:
         """What a result records of the data."""
         return {}
+
+    def data(self) -> Data:
+        return Data()
+
+    def is_held_out(self, split: Split) -> bool:
+        return split != "train"
+
+    def example_inputs(self) -> Tensor:
+        """[example, ...] inputs to try a user's model on."""
+        return torch.randn(4, *self.shape.inputs, generator=torch.Generator().manual_seed(0))

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from metarl_l2f.runs.origin import DataRecord
 from metarl_l2f.streams import Split
 from metarl_l2f.supervised.data.cache import ImageSet
-from metarl_l2f.supervised.data.classes import Rows
+from metarl_l2f.supervised.data.classes import Layout, Rows
 from metarl_l2f.supervised.data.loading import load_images, published_size
 from metarl_l2f.supervised.tasks.classes import ClassTasks
 from metarl_l2f.supervised.tasks.config import ImageSettings, PixelSettings
@@ -21,8 +22,8 @@ PIXEL_MEAN, PIXEL_STD = 0.5, 0.25
 class ImageTasks(ClassTasks):
     _settings: ImageSettings
 
-    def __init__(self, settings: ImageSettings) -> None:
-        super().__init__(settings, turns=4 if settings.rotations else 1)
+    def __init__(self, settings: ImageSettings, trained: DataRecord | None = None) -> None:
+        super().__init__(settings, trained, turns=4 if settings.rotations else 1)
         size = settings.image_size
         self.shape = Shape((settings.channels, size, size), settings.ways, is_classification=True)
 
@@ -31,12 +32,12 @@ class ImageTasks(ClassTasks):
         """Read on first use, so that other mistakes are found before a long decoding."""
         return load_images(self._settings)
 
-    @property
-    def classes(self) -> dict[Split, list[Rows]]:
-        return self.images.classes
-
     def provenance(self) -> dict[str, Any]:
-        return self.images.provenance(published_size(self._settings.name))
+        used = self.images._replace(classes=self.classes)
+        return used.provenance(published_size(self._settings.name))
+
+    def _read(self) -> tuple[dict[Split, list[Rows]], NDArray[np.int64], Layout]:
+        return self.images.classes, self.images.fingerprints, self.images.layout
 
     def _inputs(self, rows: NDArray[Any], turns: NDArray[Any]) -> NDArray[np.float32]:
         pixels = self.images.pixels[rows]  # [class, example, y, x, channel]

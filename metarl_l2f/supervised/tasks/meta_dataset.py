@@ -8,19 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metarl_l2f.errors import UserError
-from metarl_l2f.streams import Split, generator
+from metarl_l2f.runs.origin import DataRecord, SeenClass
+from metarl_l2f.streams import SPLITS, Split, generator
+from metarl_l2f.supervised.data.holding_out import divide
 from metarl_l2f.supervised.data.sources import Source, load_sources
+from metarl_l2f.supervised.tasks.classes import describe_split, fingerprinted
 from metarl_l2f.supervised.tasks.config import MIN_WAYS, MetaDatasetSettings
-from metarl_l2f.supervised.tasks.episodes import Episodes, Shape, Tasks
+from metarl_l2f.supervised.tasks.episodes import Data, Episodes, Shape, Tasks
 from metarl_l2f.supervised.tasks.images import as_inputs
-from metarl_l2f.supervised.tasks.variable import choose_classes, choose_counts
+from metarl_l2f.supervised.tasks.variable import ClassGroups, choose_classes, choose_counts
 
 
 class MetaDatasetTasks(Tasks):
     is_ragged = True
 
-    def __init__(self, settings: MetaDatasetSettings) -> None:
-        self._settings, size = settings, settings.image_size
+    def __init__(self, settings: MetaDatasetSettings, trained: DataRecord | None = None) -> None:
+        self._settings, self._trained, size = settings, trained, settings.image_size
         self.shape = Shape(
             (settings.channels, size, size), settings.max_ways, is_classification=True
         )
@@ -30,13 +33,42 @@ class MetaDatasetTasks(Tasks):
         """Read on first use, so that other mistakes are found before a long decoding."""
         return load_sources(self._settings)
 
+    @cached_property
+    def _divided(self) -> tuple[dict[tuple[str, Split], ClassGroups], Data]:
+        """Each source's groups, without the held-out classes that training has used."""
+        found: list[SeenClass] = []
+        owners: list[tuple[str, Split, int]] = []
+        summary: list[str] = []
+        for name, (images, *_) in self._sources.items():
+            used = {
+                split: images.classes[split] * (name in self.sources(split)) for split in SPLITS
+            }
+            # Sources share names by chance, as a sketched and a photographed bicycle do.
+            found += fingerprinted(used, images.fingerprints, prefix=f"{name}/")
+            owners += [
+                (name, split, place) for split in SPLITS for place in range(len(used[split]))
+            ]
+            summary += [f"The source {name}.", *describe_split(used, images.layout)]
+        places, record, notes = divide(found, self._trained)
+        kept = {owners[place] for own in places.values() for place in own}
+        groups = {
+            (name, split): own._replace(
+                members=[[p for p in group if (name, split, p) in kept] for group in own.members]
+            )
+            for name, source in self._sources.items()
+            for split, own in source.groups.items()
+        }
+        return groups, Data(record, notes, [*summary, *notes])
+
+    def data(self) -> Data:
+        return self._divided[1]
+
     def sources(self, split: Split) -> list[str]:
         """Validation keeps to the sources of training, so that the others stay unseen."""
         names = list(self._sources)
         if split != "test":
-            names = [
-                name for name in self._settings.train_sources or names if self._has(name, "train")
-            ]
+            chosen = self._settings.train_sources or names
+            names = [name for name in chosen if name in self._sources and self._has(name, "train")]
         return [name for name in names if self._has(name, split)]
 
     def sample(self, split: Split, rng: np.random.Generator, tasks: int, queries: int) -> Episodes:
@@ -73,11 +105,12 @@ class MetaDatasetTasks(Tasks):
                     f"The class '{small[0]}' of {name} has too few images for a shot and a query. "
                     "Add images, or remove it."
                 )
-            if not self._sources[name].groups[split].usable():
+            if not self._divided[0][name, split].usable():
                 raise UserError(
                     f"An episode has at least {MIN_WAYS} classes of one group, which the "
                     f"{len(classes)} {split} classes of {name} cannot give. Add classes, or leave "
                     "it out with task.sources=[a,b]."
+                    + "".join(f"\n{note}" for note in self.data().notes)
                 )
 
     def training_classes(self) -> int:
@@ -105,7 +138,7 @@ class MetaDatasetTasks(Tasks):
 
     def _episode(self, name: str, split: Split, rng: np.random.Generator, queries: int) -> Episodes:
         settings, source = self._settings, self._sources[name]
-        places = choose_classes(source.groups[split], settings.max_ways, rng)
+        places = choose_classes(self._divided[0][name, split], settings.max_ways, rng)
         classes = [source.images.classes[split][place] for place in places]
         sizes = [one.images for one in classes]
         shots, queries = choose_counts(sizes, settings.max_support, queries, rng)

@@ -9,13 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from metarl_l2f.errors import UserError
-from metarl_l2f.supervised.data.classes import folded, normal
+from metarl_l2f.supervised.data.classes import fingerprint, folded, normal
+from metarl_l2f.supervised.data.decoding import Exposure, measure_exposure, read_image
 from metarl_l2f.supervised.data.files import is_image, visible_files
 from metarl_l2f.supervised.videos.boxes import Boxes, from_corner
 
 BOX_FILE = re.compile(r"groundtruth(_rect)?(\.(?P<target>\d+))?\.(txt|csv)", re.IGNORECASE)
 SEPARATORS = r'[\s,;"]+'
-HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
+# A title or a header has a word in it, and stands above the boxes.
+WORD = re.compile(r"(?<![\w.])(?!(nan|inf)\b)[^\W\d]", re.IGNORECASE)
+SAMPLED_FRAMES = 8
 # The OTB sequences that have more frames than boxes, and the first and last frame with one.
 BOXED_FRAMES = {
     "david": (300, 770),
@@ -64,6 +67,15 @@ def find_frames(folder: Path) -> list[Path]:
     return sorted(frames, key=lambda file: _natural(file.name))
 
 
+def frames_exposure(frames: list[Path]) -> Exposure:
+    """One scale for all of a video's frames, if they have more than eight bits."""
+    return measure_exposure(_sampled(frames))
+
+
+def frame_fingerprints(frames: list[Path], exposure: Exposure) -> list[int]:
+    return [fingerprint(np.asarray(read_image(file, exposure))) for file in _sampled(frames)]
+
+
 def parse_box(text: str) -> Boxes:
     """From x, y, width and height, or from VOT's four corners. Raises ValueError."""
     text = text.strip().strip('[](),;" \t')
@@ -78,6 +90,10 @@ def parse_box(text: str) -> Boxes:
         raise ValueError(f"it has {len(values)} numbers")
     is_present = np.isfinite(values).all() and (values[2:] > 0).all()
     return from_corner(values) if is_present else np.full(4, np.nan)
+
+
+def _sampled(frames: list[Path]) -> list[Path]:
+    return frames[:: -(-len(frames) // SAMPLED_FRAMES)]
 
 
 def _sequence(file: Path, target: str | None) -> Iterator[Sequence]:
@@ -104,10 +120,13 @@ def _read_boxes(file: Path) -> Iterable[Boxes]:
         lines = file.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
         raise UserError(f"{file} cannot be read ({error}). Save it as UTF-8 text.") from None
+    has_begun = False
     for number, line in enumerate(lines, start=1):
-        cells = [cell for cell in re.split(SEPARATORS, line.lower()) if cell]
-        if not cells or cells in HEADERS:
+        is_blank = not re.sub(SEPARATORS, "", line)
+        is_title = not has_begun and WORD.search(line) and len(re.findall(r"\b\d+\b", line)) < 3
+        if is_blank or is_title:
             continue
+        has_begun = True
         try:
             yield parse_box(line)
         except ValueError as error:

@@ -12,14 +12,22 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from metarl_l2f.errors import UserError, suggestion
+from metarl_l2f.runs.origin import DataRecord
 from metarl_l2f.streams import SPLITS, Split
-from metarl_l2f.supervised.data.decoding import read_image
+from metarl_l2f.supervised.data.classes import some
+from metarl_l2f.supervised.data.decoding import Exposure, Levels, read_image
+from metarl_l2f.supervised.data.holding_out import divide, seen_class
 from metarl_l2f.supervised.tasks.config import VideoSettings
-from metarl_l2f.supervised.tasks.episodes import Episodes, Shape, Tasks
+from metarl_l2f.supervised.tasks.episodes import Data, Episodes, Shape, Tasks
 from metarl_l2f.supervised.videos import examples
 from metarl_l2f.supervised.videos.boxes import Boxes, scattered
 from metarl_l2f.supervised.videos.maps import CELLS, FeatureMaps, Region, shared_maps
-from metarl_l2f.supervised.videos.sequences import Sequence, find_sequences
+from metarl_l2f.supervised.videos.sequences import (
+    Sequence,
+    find_sequences,
+    frame_fingerprints,
+    frames_exposure,
+)
 
 # Of ResNet-18, these take 1.2 GB.
 KEPT_MAPS = 2000
@@ -34,11 +42,19 @@ class _Video(NamedTuple):
     """The frames that have a box."""
     starts: NDArray[np.int64]
     """The places among those that another follows closely enough."""
+    exposure: Exposure
 
 
 class VideoTasks(Tasks):
-    def __init__(self, settings: VideoSettings, device: torch.device) -> None:
-        self._settings, self.maps = settings, shared_maps(settings.backbone, device)
+    def __init__(
+        self, settings: VideoSettings, device: torch.device, trained: DataRecord | None = None
+    ) -> None:
+        self._settings, self._trained = settings, trained
+        self.maps = shared_maps(settings.backbone, device)
+        self.shape = self._shape()
+
+    @abstractmethod
+    def _shape(self) -> Shape: ...
 
     @abstractmethod
     def _examples(self, support: View, query: View, rng: np.random.Generator) -> list[Tensor]:
@@ -52,15 +68,42 @@ class VideoTasks(Tasks):
         if not self._videos[split]:
             fix = f"Name some, as task.{split}=[a,b]."
             fix = "Hold fewer out." if split == "train" else fix
-            raise UserError(f"No sequence of {self._settings.root} is in the {split} split. {fix}")
+            raise UserError(
+                f"No sequence of {self._settings.root} is in the {split} split. "
+                + " ".join([fix, *self.data().notes])
+            )
 
     def provenance(self) -> dict[str, Any]:
         names = {split: [one.sequence.name for one in own] for split, own in self._videos.items()}
         return {"sequences": names}
 
-    @functools.cached_property
+    def data(self) -> Data:
+        return self._divided[1]
+
+    @property
     def _videos(self) -> dict[Split, list[_Video]]:
+        return self._divided[0]
+
+    @functools.cached_property
+    def _divided(self) -> tuple[dict[Split, list[_Video]], Data]:
         """Read on first use, since tracking needs none of them."""
+        listed = [(split, one) for split, own in self._read().items() for one in own]
+        found = [
+            seen_class(
+                one.sequence.name, split, frame_fingerprints(one.sequence.frames, one.exposure)
+            )
+            for split, one in listed
+        ]
+        places, record, notes = divide(found, self._trained)
+        videos = {split: [listed[place][1] for place in own] for split, own in places.items()}
+        summary = [
+            f"{len(own):,} {split} sequence(s): {some(one.sequence.name for one in own)}"
+            for split, own in videos.items()
+            if own
+        ]
+        return videos, Data(record, notes, [*summary, *notes])
+
+    def _read(self) -> dict[Split, list[_Video]]:
         settings, found = self._settings, {one.name: one for one in self._find()}
         held_out: dict[str, Split] = dict.fromkeys(settings.validation, "validation")
         held_out |= dict.fromkeys(settings.test, "test")
@@ -74,7 +117,9 @@ class VideoTasks(Tasks):
                     f"{sequence.box_file} has no two boxes within task.max_gap={settings.max_gap} "
                     "frames. Add boxes, raise that key, or remove the sequence."
                 )
-            videos[held_out.get(name, "train")].append(_Video(sequence, boxed, starts))
+            videos[held_out.get(name, "train")].append(
+                _Video(sequence, boxed, starts, frames_exposure(sequence.frames))
+            )
         return videos
 
     def _find(self) -> list[Sequence]:
@@ -87,27 +132,30 @@ class VideoTasks(Tasks):
         return found
 
     def _views(self, split: Split, rng: np.random.Generator) -> tuple[View, View]:
-        sequence, boxed, starts = self._videos[split][rng.integers(len(self._videos[split]))]
-        first = boxed[rng.choice(starts)]
+        video = self._videos[split][rng.integers(len(self._videos[split]))]
+        boxed = video.boxed
+        first = boxed[rng.choice(video.starts)]
         later = rng.choice(boxed[(boxed > first) & (boxed <= first + self._settings.max_gap)])
         is_mirrored = bool(rng.integers(2))
-        return self._view(sequence, first, is_mirrored), self._view(sequence, later, is_mirrored)
+        return self._view(video, first, is_mirrored), self._view(video, later, is_mirrored)
 
-    def _view(self, sequence: Sequence, frame: int, is_mirrored: bool) -> View:
+    def _view(self, video: _Video, frame: int, is_mirrored: bool) -> View:
         """A tracker looks where the target was, so the region is off by an amount of its own."""
+        sequence, levels = video.sequence, tuple(video.exposure.values())
         rng = np.random.default_rng([zlib.crc32(ascii(sequence.name).encode()), frame, is_mirrored])
         box, file = sequence.boxes[frame], sequence.frames[frame]
         around = scattered(box, examples.bell(1, rng), shift=0.6, scale=1.1)[0]
-        kept = _kept_map(self.maps, file, file.stat().st_mtime_ns, tuple(around), is_mirrored)
+        kept = _kept_map(
+            self.maps, file, file.stat().st_mtime_ns, levels, tuple(around), is_mirrored
+        )
         return kept.float(), Region(around, is_mirrored).to_map(box)
 
 
 class BoxTasks(VideoTasks):
     """MetaSDNet's: which boxes are on the target."""
 
-    def __init__(self, settings: VideoSettings, device: torch.device) -> None:
-        super().__init__(settings, device)
-        self.shape = Shape((self.maps.channels * examples.POINTS**2,), 2, is_classification=True)
+    def _shape(self) -> Shape:
+        return Shape((self.maps.channels * examples.POINTS**2,), 2, is_classification=True)
 
     def sizes(self, queries: int) -> tuple[int, int]:
         count = examples.POSITIVES + examples.NEGATIVES
@@ -124,10 +172,8 @@ class BoxTasks(VideoTasks):
 class ResponseTasks(VideoTasks):
     """MetaCREST's: where in the map the target is."""
 
-    def __init__(self, settings: VideoSettings, device: torch.device) -> None:
-        super().__init__(settings, device)
-        inputs = (self.maps.channels, CELLS, CELLS)
-        self.shape = Shape(inputs, 1, is_classification=False, is_map=True)
+    def _shape(self) -> Shape:
+        return Shape((self.maps.channels, CELLS, CELLS), 1, is_classification=False, is_map=True)
 
     def sizes(self, queries: int) -> tuple[int, int]:
         return 1, 1
@@ -138,6 +184,12 @@ class ResponseTasks(VideoTasks):
 
 @functools.lru_cache(maxsize=KEPT_MAPS)
 def _kept_map(
-    maps: FeatureMaps, file: Path, modified: int, around: tuple[float, ...], is_mirrored: bool
+    maps: FeatureMaps,
+    file: Path,
+    modified: int,
+    levels: tuple[Levels, ...],
+    around: tuple[float, ...],
+    is_mirrored: bool,
 ) -> Tensor:
-    return maps(read_image(file), Region(np.array(around), is_mirrored)).half().cpu()
+    frame = read_image(file, {one.is_float: one for one in levels})
+    return maps(frame, Region(np.array(around), is_mirrored)).half().cpu()

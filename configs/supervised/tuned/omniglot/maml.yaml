@@ -3,4 +3,3 @@ algo:
   inner_rate: 1.0
 train:
   iterations: 30000
-  decay_iterations: 30000

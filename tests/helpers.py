@@ -80,6 +80,12 @@ def wait_until(condition, seconds=120):
         time.sleep(0.02)
 
 
+def listening(processes=None):
+    """The addresses that these processes listen on; by default this one."""
+    links = [link for one in processes or [psutil.Process()] for link in one.net_connections()]
+    return {tuple(link.laddr) for link in links if link.status == psutil.CONN_LISTEN}
+
+
 def is_gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE

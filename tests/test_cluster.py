@@ -3,8 +3,10 @@
 import logging
 import os
 import socket
+import ssl
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import distributed
@@ -19,6 +21,7 @@ from helpers import (
     first_batch,
     gym_choices,
     is_gone,
+    listening,
     tiny_learner,
     wait_until,
     worker_processes,
@@ -29,6 +32,7 @@ from metarl_l2f.rl.saved import Saved
 
 QUICK = TINY | NO_EVALUATION
 HOST = "127.0.0.1"
+TLS_ALERT = b"\x15\x03"
 
 
 @pytest.fixture
@@ -48,15 +52,37 @@ def on(cluster):
     return {"rollouts": "dask", "rollouts.address": cluster.scheduler_address}
 
 
-def test_the_default_cluster_listens_on_loopback_gives_the_same_episodes_and_ends():
+def assert_closed_to_strangers(address):
+    """It speaks TLS alone, and hangs up on a client that has no certificate."""
+    anonymous = ssl.create_default_context()
+    anonymous.check_hostname, anonymous.verify_mode = False, ssl.CERT_NONE
+    for wrap in (anonymous.wrap_socket, lambda plain: plain):
+        answer = b""
+        with (
+            suppress(ssl.SSLError, ConnectionError),
+            wrap(socket.create_connection(address, 60)) as link,
+        ):
+            link.sendall(b"GET / HTTP/1.0\r\n\r\n")
+            answer = link.recv(100)
+        assert answer == b"" or answer.startswith(TLS_ALERT)
+
+
+def test_the_default_cluster_is_closed_gives_the_same_episodes_and_ends():
     cheetah = {"env": "halfcheetah_dir", "policy.hidden": [100, 100], "workers": 2}
     with tiny_learner(cheetah | {"workers": 1}) as learner:
         expected = first_batch(learner, tasks=5, episodes=20)
+    before = listening()
     with tiny_learner(cheetah | {"rollouts": "dask"}) as learner:
         assert_same_episodes(first_batch(learner, tasks=5, episodes=20), expected)
         assert len(worker_processes()) == 2
         processes = [psutil.Process(), *worker_processes()]
         assert {link.laddr.ip for p in processes for link in p.net_connections()} == {HOST}
+        assert len(opened := listening(processes) - before) == 5  # scheduler, nannies and workers
+        for address in opened:
+            assert_closed_to_strangers(address)
+        scheduler = learner.rollouts._client.scheduler.address
+        with pytest.raises(OSError, match="Timed out|closed"):
+            distributed.Client(scheduler.replace("tls", "tcp"), timeout=1)
     wait_until(lambda: not worker_processes())
 
 
@@ -105,7 +131,9 @@ def test_an_address_without_a_scheduler_is_explained(command):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Slurm runs on Linux")
 def test_slurm_jobs_are_submitted_used_and_cancelled(tmp_path, monkeypatch, command):
-    assert "sbatch" in command("train-rl", "rollouts=slurm").err
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path))
+        assert "needs sbatch" in command("train-rl", "rollouts=slurm").err
 
     # Stand-ins for Slurm, which run the job's script on this machine.
     scripts = {
@@ -121,12 +149,27 @@ def test_slurm_jobs_are_submitted_used_and_cancelled(tmp_path, monkeypatch, comm
         "cores": 1,
         "processes": 1,
         "scheduler_options": {"host": HOST, "dashboard_address": f"{HOST}:0"},
-        "worker_extra_args": ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"],
+        "worker_extra_args": ["--host", HOST],
     }
     on_slurm = {"rollouts": "slurm", "rollouts.slurm": slurm, "rollouts.timeout": 100}
-    metarl_l2f.train(QUICK | on_slurm | {"workers": 1, "out": "slurm"})
+    before = listening()
+
+    def check(row):
+        job = psutil.Process(int(Path("job.id").read_text()))
+        opened = listening([psutil.Process(), job, *job.children(recursive=True)]) - before
+        assert len(opened) == 3  # scheduler, nanny and worker
+        for address in opened:
+            assert_closed_to_strangers(address)
+
+    metarl_l2f.train(QUICK | on_slurm | {"workers": 1, "out": "slurm"}, check)
     metarl_l2f.train(QUICK | {"out": "local"})
     assert_same_run("local", "slurm")
     assert "#SBATCH -p short" in Path("job.sh").read_text()
     job = int(Path("job.id").read_text())
     wait_until(lambda: not psutil.pid_exists(job) or is_gone(psutil.Process(job)))
+
+    (tmp_path / "sbatch").write_text("#!/bin/bash\necho invalid partition specified >&2\nexit 1\n")
+    with pytest.raises(metarl_l2f.UserError, match="Slurm refused the job: invalid partition"):
+        metarl_l2f.train(QUICK | on_slurm)
+    with pytest.raises(metarl_l2f.UserError, match="always uses mutual TLS"):
+        metarl_l2f.train(QUICK | on_slurm | {"rollouts.slurm.protocol": "tcp://"})

@@ -103,8 +103,8 @@ class Record(ABC):
                     )
                 return
             warnings.append(
-                f"{folder.path / 'eval'} holds a result of another run, {results['algo']} with seed "
-                f"{results['seed']}, and is listed as that."
+                f"{folder.path / 'eval'} holds a result of another run, {results['algo']} with "
+                f"seed {results['seed']}, and is listed as that."
             )
         if saved:
             config = saved.config

@@ -7,11 +7,11 @@ from metarl_l2f.rl.experience import fisher_samples
 from metarl_l2f.rl.learner import Learner
 
 FLOAT_BYTES = 4
-# Roughly the copies alive at the peak: of a batch besides those that the update keeps,
-# of an activation in the graph of one inner step, and of a task's weights.
-EXTRA_BATCH_COPIES = 3
-ACTIVATION_COPIES = 7
-WEIGHT_COPIES = 10
+# The copies alive at the peak, as benchmarks/memory.py checks them: of a batch besides those that
+# the update keeps, of an activation in the graph of one inner step, and of a task's weights.
+EXTRA_BATCH_COPIES = 7
+ACTIVATION_COPIES = 8
+WEIGHT_COPIES = 14
 
 
 def step_bytes(learner: Learner) -> int:
@@ -20,30 +20,44 @@ def step_bytes(learner: Learner) -> int:
     return FLOAT_BYTES * (spaces.features + spaces.action_size + 4)
 
 
-def check_training_fits(learner: Learner) -> None:
+def training_bytes(learner: Learner) -> tuple[int, int]:
+    """The peaks of an iteration's episodes and of its update."""
     config = learner.config
-    tasks, episodes = config.train.tasks, config.train.episodes
-    _check_fits(learner, "train", tasks, episodes, config.algo.inner_steps)
+    return _bytes(learner, config.train.tasks, config.train.episodes, config.algo.inner_steps)
+
+
+def check_training_fits(learner: Learner) -> None:
+    train = learner.config.train
+    _check(
+        learner, training_bytes(learner), train.tasks, train.episodes, "train.tasks, train.episodes"
+    )
 
 
 def check_evaluation_fits(learner: Learner) -> None:
     """Evaluation takes its tasks in blocks, so one task has to fit."""
-    _check_fits(learner, "eval", 1, learner.config.eval.episodes, inner_steps=0)
+    episodes = learner.config.eval.episodes
+    _check(learner, _bytes(learner, 1, episodes, inner_steps=0), 1, episodes, "eval.episodes")
 
 
-def _check_fits(learner: Learner, group: str, tasks: int, episodes: int, inner_steps: int) -> None:
+def _check(learner: Learner, needs: tuple[int, int], tasks: int, episodes: int, keys: str) -> None:
+    what = f"A batch of {tasks} × {episodes} episodes of {learner.rollouts.info.horizon} steps"
+    check_memory(learner.chunks.device, *needs, what, f"{keys}, env.horizon or policy.hidden")
+
+
+def _bytes(learner: Learner, tasks: int, episodes: int, inner_steps: int) -> tuple[int, int]:
     config, info, device = learner.config, learner.rollouts.info, learner.chunks.device
     samples = episodes * info.horizon
-    batches = tasks * samples * step_bytes(learner) * (inner_steps + 1 + EXTRA_BATCH_COPIES)
+    batches = (
+        tasks
+        * samples
+        * step_bytes(learner)
+        * (inner_steps + 1 + learner.method.probes + EXTRA_BATCH_COPIES)
+    )
 
     # A user's module is counted as the MLP, since its activations are unknown until it runs.
     widths = (info.spaces.features, *config.policy.hidden, info.spaces.action_size)
     weights = tasks * WEIGHT_COPIES * sum(a * b for a, b in itertools.pairwise(widths))
-    in_one_pass = samples * (1 if device.type == "cpu" else tasks)
+    in_one_pass = samples * (min(tasks, learner.chunks.threads) if device.type == "cpu" else tasks)
     in_fisher = tasks * fisher_samples(samples, config.trpo.fisher_fraction) if inner_steps else 0
     activations = max(in_one_pass, in_fisher) * sum(widths[1:]) * ACTIVATION_COPIES
-    update = FLOAT_BYTES * (weights + activations) * max(1, inner_steps)
-
-    keys = "train.tasks, train.episodes" if group == "train" else "eval.episodes"
-    what = f"A batch of {tasks} × {episodes} episodes of {info.horizon} steps"
-    check_memory(device, batches, update, what, f"{keys}, env.horizon or policy.hidden")
+    return batches, FLOAT_BYTES * (weights + activations) * max(1, inner_steps)

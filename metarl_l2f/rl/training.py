@@ -38,7 +38,7 @@ class Training:
     """A run in a folder that this process has locked."""
 
     def __init__(self, learner: Learner, folder: RunFolder, state: State) -> None:
-        self._learner, self._config, self.folder = learner, learner.config, folder
+        self.learner, self._config, self.folder = learner, learner.config, folder
         self._iterate = meta_iteration
         if self._config.algo.is_trained_jointly:
             from metarl_l2f.rl.joint import joint_iteration
@@ -56,7 +56,7 @@ class Training:
         warned = False
         with open_metrics(self.folder, done, config.log, self._settings) as write:
             for iteration in range(done + 1, config.train.iterations + 1):
-                state, metrics = self._iterate(self._learner, self._state, iteration)
+                state, metrics = self._iterate(self.learner, self._state, iteration)
                 metrics["env_steps"] += self.progress.env_steps
                 row = {"iteration": iteration, **metrics, **self._validate(state, iteration)}
                 write([row])
@@ -68,13 +68,13 @@ class Training:
 
     def evaluate(self) -> Results:
         saved = Saved.load(self.folder.path, self._config.eval.checkpoint)
-        return write_evaluation(self._learner, saved, Place(self.folder.path / "eval", "eval"))
+        return write_evaluation(self.learner, saved, Place(self.folder.path / "eval", "eval"))
 
     def _validate(self, state: State, iteration: int) -> Metrics:
         if not self._config.validates_at(iteration):
             return {}
         start = time.perf_counter()
-        score = validation_return(self._learner, state)
+        score = validation_return(self.learner, state)
         return {"return_validation": score, "validation_s": time.perf_counter() - start}
 
     def _advance(self, state: State, row: Metrics) -> None:
@@ -83,7 +83,7 @@ class Training:
         counts = {key: row[key] for key in ("iteration", "env_steps")}
         after = before.model_copy(update=counts | {"beats_best": False})
         if self._config.ends_between_validations(after.iteration):
-            beats = _beats(validation_return(self._learner, state), before.best_validation)
+            beats = _beats(validation_return(self.learner, state), before.best_validation)
             after = after.model_copy(update={"beats_best": beats})
         if _beats(row["return_post"], before.best_training):
             # That return was earned by the weights before this update.

@@ -61,9 +61,7 @@ class RunConfig(Settings):
     @classmethod
     def _known_way_to_resume(cls, resume: object) -> object:
         if resume not in (True, False, "auto", "anyway"):
-            raise ValueError(
-                f"resume={resume} is unknown. Choose true, false or auto, or for changed code anyway."
-            )
+            raise ValueError(f"resume={resume} is unknown. Choose true, false or auto (or anyway).")
         return resume
 
     @field_validator("device")

@@ -48,7 +48,7 @@ class Training:
     """A run in a folder that this process has locked."""
 
     def __init__(self, learner: Learner, folder: RunFolder, state: State, now: Origin) -> None:
-        self._learner, self._config, self.folder = learner, learner.config, folder
+        self.learner, self._config, self.folder = learner, learner.config, folder
         saved = starting_point(Saved, self._config, folder)
         origin = origin_from_here(saved, self._config, now)
         self._state, self.progress = state, Progress()
@@ -78,7 +78,7 @@ class Training:
         with open_metrics(self.folder, done, config.log, self._settings) as write:
             for iteration in range(done + 1, train.iterations + 1):
                 self._state, self._adam, row = meta_iteration(
-                    self._learner, self._state, self._adam, iteration
+                    self.learner, self._state, self._adam, iteration
                 )
                 validates = config.validates_at(iteration)
                 rows.append(row | self._validate() if validates else row)
@@ -93,10 +93,10 @@ class Training:
 
     def evaluate(self) -> Results:
         saved = Saved.load(self.folder.path, self._config.eval.checkpoint)
-        return write_evaluation(self._learner, saved, Place(self.folder.path / "eval", "eval"))
+        return write_evaluation(self.learner, saved, Place(self.folder.path / "eval", "eval"))
 
     def _validate(self) -> Row:
-        start, learner, state = time.perf_counter(), self._learner, self._state
+        start, learner, state = time.perf_counter(), self.learner, self._state
         stream, inner = validation_stream(learner), learner.method.inner
         mean = float(score(learner, [state], stream, [inner.settings.inner_steps]).mean())
         row = {f"{learner.tasks.shape.metric}_validation": mean} if math.isfinite(mean) else {}
@@ -116,7 +116,7 @@ class Training:
         after = self.progress.model_copy(
             update={"iteration": row["iteration"], "beats_best": False}
         )
-        metric = self._learner.tasks.shape.metric
+        metric = self.learner.tasks.shape.metric
         key, sign = f"{metric}_validation", 1 if metric == "accuracy" else -1
 
         def beats(score: float | None) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 import dask
 from dask_jobqueue import SLURMCluster
 from dask_jobqueue.slurm import SLURMJob
-from distributed import Security
+from distributed import Security, Status
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.rl.rollouts import no_http
@@ -69,20 +69,20 @@ def slurm_cluster(chosen: dict[str, Any], workers: int, jobs: Jobs) -> Iterator[
         raise UserError("rollouts=slurm needs sbatch on the PATH. Without Slurm use rollouts=dask.")
 
     class Job(SLURMJob):  # type: ignore[misc]
-        async def _submit_job(self, script: str) -> str:
+        async def start(self) -> None:
             try:
-                answer = await super()._submit_job(script)
-            except RuntimeError as error:
+                await super().start()
+            except RuntimeError as error:  # which Dask would only log, and try again for ever
                 jobs.refusals.append(str(error).partition("stderr:")[2].strip() or str(error))
-                return "0"  # Dask would only log a failure, and try again for ever
-            jobs.ids.append(self._job_id_from_submit_output(answer))
-            return answer
+                self.status = Status.running
+            else:
+                jobs.ids.append(self.job_id)
 
     # The workers read their key from a folder that only this account can open.
     parent = Path(chosen.get("shared_temp_directory") or Path.cwd()).expanduser().absolute()
     with tempfile.TemporaryDirectory(prefix=".dask-keys-", dir=parent) as keys:
         try:
-            options = _closed({**DEFAULTS, **chosen}) | {"shared_temp_directory": keys}
+            options = _closed({**DEFAULTS, **chosen}) | {"security": _new_security(Path(keys))}
             cluster = SLURMCluster(job_cls=Job, **options)
         except (TypeError, ValueError, RuntimeError) as error:
             raise UserError(f"dask-jobqueue refused rollouts.slurm: {error}") from error
@@ -93,8 +93,19 @@ def slurm_cluster(chosen: dict[str, Any], workers: int, jobs: Jobs) -> Iterator[
             yield cluster
 
 
+def _new_security(folder: Path) -> Security:
+    """A certificate for one cluster alone, in files that its jobs can read."""
+    made, key, certificate = Security.temporary(), folder / "key.pem", folder / "certificate.pem"
+    key.write_text(made.tls_worker_key)
+    certificate.write_text(made.tls_ca_file)
+    files = {"tls_ca_file": str(certificate)}
+    for role in ("client", "scheduler", "worker"):
+        files |= {f"tls_{role}_key": str(key), f"tls_{role}_cert": str(certificate)}
+    return Security(require_encryption=True, **files)
+
+
 def _closed(options: dict[str, Any]) -> dict[str, Any]:
-    """With mutual TLS under a new certificate, and without HTTP."""
+    """With TLS, and without HTTP."""
     scheduler = dict(options.get("scheduler_options", {}))
     for section in (options, scheduler):
         is_tls = str(section.get("protocol", "tls")).startswith("tls")
@@ -117,7 +128,6 @@ def _closed(options: dict[str, Any]) -> dict[str, Any]:
         or []
     )
     return options | {
-        "security": Security.temporary(),
         "protocol": "tls://",
         "scheduler_options": scheduler | {"preload": [no_http.__name__]},
         "worker_extra_args": [

@@ -35,7 +35,12 @@ def train_until(env: str, algo: str, iterations: int) -> dict[str, Any]:
             if row["iteration"] % FLOOR_EVERY == 0:
                 floors.append(floor.seconds())
 
-        choices = {"env": env, "algo": algo, "train.iterations": iterations}
+        choices = {
+            "env": env,
+            "algo": algo,
+            "train.iterations": iterations,
+            "eval.checkpoint": "last",
+        }
         run = metarl_l2f.train(choices | {"out": out, "resume": "auto"}, measure_floor)
         seconds = sum(v for row in run.metrics for key, v in row.items() if key.endswith("_s"))
         steps = json.loads((out / "eval" / "returns.json").read_bytes())["steps"]

@@ -131,6 +131,12 @@ def trainable(module: nn.Module) -> Weights:
     return found
 
 
+def frozen(module: nn.Module) -> Weights:
+    """What a module computes with, and no checkpoint holds."""
+    named = [*module.named_parameters(), *module.named_buffers()]
+    return {name: value for name, value in named if not value.requires_grad}
+
+
 def in_order_of_use(module: nn.Module, example: Tensor) -> list[str]:
     """The trainable parameters that the output depends on, by when a call last reads each."""
     named = {name: w for name, w in module.named_parameters() if w.requires_grad}

@@ -11,7 +11,7 @@ from torch.nn import functional
 from metarl_l2f.errors import UserError
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.user_code import blamed_on
-from metarl_l2f.user_module import PerTask, materialised, trainable
+from metarl_l2f.user_module import PerTask, frozen, materialised, trainable
 
 Weights = dict[str, Tensor]
 
@@ -37,6 +37,7 @@ class MLP:
         self._layers = layer_names(settings)
         self._activation = ACTIVATIONS[settings.activation]
         self._output_scale = settings.output_scale
+        self.frozen: Weights = {}
 
     def initial_weights(self) -> Weights:
         weights = {}
@@ -72,6 +73,7 @@ class UserNetwork:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             module = self._construct()
+        self.frozen = frozen(module)
         self._run = PerTask(module, self._name, self._example)
         self._check_independence(trainable(module))
 

@@ -30,6 +30,8 @@ class Policy:
             if settings.module
             else MLP(settings, spaces.features, self._outputs)
         )
+        self.frozen = self._network.frozen
+        """A user's module's tensors that are not learned, such as a pretrained encoder's."""
 
     def initial_weights(self) -> Weights:
         """One set, without a task axis, drawn from torch's global generator."""

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-train() { python scripts/train_rl.py -m env=nav2d seed=1,2,3 eval.tasks=400 resume=auto "$@"; }
+train() { python scripts/train_rl.py -m env=nav2d seed=1,2,3 eval.tasks=400 eval.checkpoint=last resume=auto "$@"; }
 runs=runs/results/nav2d
 
 train algo=maml,l2f out=$runs/default

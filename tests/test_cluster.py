@@ -77,11 +77,12 @@ def test_the_default_cluster_is_closed_gives_the_same_episodes_and_ends():
         assert len(worker_processes()) == 2
         processes = [psutil.Process(), *worker_processes()]
         assert {link.laddr.ip for p in processes for link in p.net_connections()} == {HOST}
-        assert len(opened := listening(processes) - before) == 5  # scheduler, nannies and workers
+        opened = listening(processes) - before
+        assert len(opened) == 5  # scheduler, nannies and workers
         for address in opened:
             assert_closed_to_strangers(address)
         scheduler = learner.rollouts._client.scheduler.address
-        with pytest.raises(OSError, match="Timed out|closed"):
+        with pytest.raises(OSError, match=r"Timed out|closed"):
             distributed.Client(scheduler.replace("tls", "tcp"), timeout=1)
     wait_until(lambda: not worker_processes())
 

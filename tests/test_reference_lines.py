@@ -8,8 +8,11 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+from torch.distributions import Normal, kl_divergence
 
 import metarl_l2f
+from metarl_l2f.rl.adapting import Adaptation
+from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.saved import Saved
 
 
@@ -83,6 +86,24 @@ def test_the_oracle_uses_its_task_and_the_pretrained_policy_cannot():
     assert returns["oracle"] > returns["pretrain"] + 1
     np.testing.assert_array_equal(np.random.get_state()[1], generators[0])
     assert torch.equal(torch.get_rng_state(), generators[1])
+
+
+def test_a_baselines_step_moves_its_policy_by_no_more_than_the_limit():
+    def moved(limit):
+        choices = {"algo": "pretrain", "policy.initial_std": 0.05, "eval.baseline_kl": limit}
+        with tiny_learner(choices) as learner:
+            key = Key(0, "validation")
+            tasks = learner.rollouts.sample_tasks(4, key)
+            adaptation = Adaptation(learner, learner.initial_state(), tasks, 10, key)
+            before, (batch,) = adaptation.weights, adaptation.step()
+            old, new = (
+                learner.method.distribution(w, batch.inputs) for w in (before, adaptation.weights)
+            )
+        normals = (Normal(policy.mean, policy.log_std.exp()) for policy in (old, new))
+        return (batch.shares * kl_divergence(*normals).sum(-1)).sum(1)
+
+    assert moved(None).min() > 10
+    assert 0.5 / 5 < moved(0.5).min() <= moved(0.5).max() <= 0.5
 
 
 def test_the_random_start_is_mamls_before_any_update():

@@ -25,6 +25,11 @@ class Shifted(metarl_l2f.AdaptationRule):
         return weights
 
 
+class Noisy(metarl_l2f.AdaptationRule):
+    def direction(self, own, weights, gradients, step):
+        return {name: g + torch.randn_like(g) for name, g in gradients.items()}
+
+
 class Faulty(metarl_l2f.AdaptationRule):
     def __init__(self, fault):
         self.fault = fault
@@ -69,6 +74,7 @@ def test_a_rule_can_start_from_the_tasks_gradients():
         (mine("test_rules:Faulty"), "algo.kwargs, raised TypeError"),
         (mine("test_rules:Faulty", fault="raises"), "(?s)KeyError.*test_rules.py"),
         (mine("test_rules:Faulty", fault="no tasks"), "task axis first"),
+        (mine("test_rules:Noisy"), "different results for two calls"),
         (mine("test_rules:Faulty", fault="list"), "dictionary of tensors"),
         ({"algo.module": "test_rules:Shifted"}, "Give your variant its own"),
     ],

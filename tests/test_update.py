@@ -1,7 +1,10 @@
 """The meta-update against the oracle, finite differences and its own definitions."""
 
+import itertools
+
 import pytest
 import torch
+from oracle import network
 from problems import Problem
 from torch.testing import assert_close
 
@@ -161,3 +164,30 @@ def test_a_rejected_step_leaves_the_weights_exactly():
     outcome = trpo_step(objective, TrpoSettings())
     assert outcome.refusal.startswith("rejected")
     assert torch.equal(outcome.parameters, before)
+
+
+def test_with_several_steps_warp_layers_learn_from_one_step_at_each_iterate():
+    problem = Problem(warp=True, inner_steps=2)
+    objective, plain = problem.objective(), problem.oracle()
+    warp, total = problem.meta["warp.hidden1"].clone().requires_grad_(), 0
+    for task in plain.tasks:
+        iterates = plain.samplers(plain.theta, task)
+        for iterate, (support, query) in zip(
+            iterates, itertools.pairwise(task.batches), strict=False
+        ):
+            point = {
+                name: w.detach().requires_grad_() for name, w in iterate.items() if name != "warp"
+            }
+
+            def loss(weights, batch):
+                policy = plain.distribution(network(weights | {"warp": warp}, batch.inputs))
+                return -(batch.advantages * policy.log_prob(batch.actions)).mean()
+
+            slopes = torch.autograd.grad(loss(point, support), [*point.values()], create_graph=True)
+            total += loss(
+                {n: w - 0.3 * g for (n, w), g in zip(point.items(), slopes, strict=True)}, query
+            )
+    expected = objective.unflatten(plain.gradient())
+    expected["warp.hidden1"] = torch.autograd.grad(total / len(plain.tasks), warp)[0]
+    assert_close(objective.unflatten(objective.gradient), expected)
+    assert trpo_step(objective, TrpoSettings()).refusal is None

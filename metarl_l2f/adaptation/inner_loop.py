@@ -102,12 +102,24 @@ def task_gradients(weights: Parameters, loss: Loss, differentiable: bool = False
     return dict(zip(weights, gradients, strict=True))
 
 
-def chosen(condition: Tensor, these: Parameters, others: Parameters) -> Parameters:
-    """For each task, its weights in `these` where a [task] condition holds, and else the others."""
-    return {
-        name: torch.where(condition.view(-1, *[1] * (weight.ndim - 1)), weight, others[name])
-        for name, weight in these.items()
-    }
+def shortened(
+    before: Parameters, after: Parameters, accepts: Callable[[Parameters], Tensor], halvings: int
+) -> Parameters:
+    """Each task's step, halved until `accepts` holds for that task, or else not taken."""
+    for halved in range(halvings + 1):
+        with torch.no_grad():
+            is_accepted = accepts(after)
+        if is_accepted.all():
+            break
+        after = {
+            name: torch.where(
+                is_accepted.view(-1, *[1] * (weight.ndim - 1)),
+                weight,
+                (before[name] + weight) / 2 if halved < halvings else before[name],
+            )
+            for name, weight in after.items()
+        }
+    return after
 
 
 def section(meta: Parameters, prefix: str) -> Parameters:

@@ -54,6 +54,7 @@ class CheckedRule(AdaptationRule):
             )
         with blamed_on(f"{self._name}, called with algo.kwargs,"):
             self._rule = rule_class(**settings.kwargs)
+        self._tried: set[str] = set()
         self.reads_gradients = bool(self._rule.reads_gradients)
 
     def parameters(self, initial: Parameters) -> Parameters:
@@ -71,6 +72,8 @@ class CheckedRule(AdaptationRule):
 
     def _shaped_like(self, weights: Parameters, hook: str, *arguments: Any) -> Parameters:
         found = self._tensors(hook, *arguments)
+        if hook not in self._tried:
+            self._check_repeats(hook, found, self._tensors(hook, *arguments))
         for name in weights | found:
             has, needs = (tuple(x[name].shape) if name in x else None for x in (found, weights))
             if has != needs:
@@ -79,6 +82,14 @@ class CheckedRule(AdaptationRule):
                     f"{needs}. Return a tensor for each weight, with the task axis first."
                 )
         return {name: found[name] for name in weights}
+
+    def _check_repeats(self, hook: str, first: Parameters, second: Parameters) -> None:
+        self._tried.add(hook)
+        if not all(one.allclose(second[name], 0, 0, equal_nan=True) for name, one in first.items()):
+            raise UserError(
+                f"{self._name}'s {hook} gave different results for two calls on one input. An "
+                "update calls it again on the same data: keep no state, and draw no noise."
+            )
 
     def _tensors(self, hook: str, *arguments: Any) -> Parameters:
         # Its own dictionaries, so that assigning into one does not reach the caller's.

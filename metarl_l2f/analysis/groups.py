@@ -63,6 +63,8 @@ def _settings(record: Record) -> dict[str, Any]:
         # Weights that were trained under another value are not those that were trained under this.
         settings[f"trained with {key}"] = training["settings"].get(key, change.get("trained"))
         settings[key] = change["evaluated"]
+    if limit := results.get("baseline_kl"):
+        settings["eval.baseline_kl"] = limit
     hashes = {"code": training["code"], "training data": training["data"]}
     if results.get("code", training["code"]) != training["code"]:
         hashes["evaluated with code"] = results["code"]

@@ -59,6 +59,7 @@ class Results(BaseModel):
     subject: str = Field(validation_alias=AliasChoices("env", "task"))
     metric: str = "return"
     inner_rate: float
+    baseline_kl: float | None = None
     training: _Training | None = None
     changes: dict[str, dict[str, Any]] = {}
     code: dict[str, str] = {}

@@ -69,6 +69,12 @@ def training_configs(
     return configs
 
 
+def usable(kind: AnyKind, choices: Mapping[str, Any]) -> Choices:
+    """A run's choices under dotted keys, without those that have no effect on it."""
+    _, idle = _draft(kind, choices, None)
+    return {key: value for key, value in flatten(choices) if key not in idle}
+
+
 def stored_run(
     kind: Kind[ConfigT, SavedT],
     choices: Mapping[str, Any],

@@ -9,7 +9,7 @@ from functools import partial
 
 import torch
 
-from metarl_l2f.adaptation.attenuation import normalised, updated_mean_square
+from metarl_l2f.adaptation.attenuation import Parameters, normalised, updated_mean_square
 from metarl_l2f.envs.family import Task
 from metarl_l2f.rl.experience import Experience
 from metarl_l2f.rl.keys import Key
@@ -94,13 +94,19 @@ class Adaptation:
             self._start(rollout, batches[0])
             if self._method.probes:
                 batches.append(self._consume_rollout())
-        is_later = self.steps >= self._algo.inner_steps
-        factor = self._learner.config.eval.later_rate_factor if is_later else 1.0
-        step = partial(self._method.step, self._state.meta, step=self.steps, factor=factor)
-        parts = self._learner.on_support(step, self.weights, batches[-1])
+        parts = self._learner.on_support(self._stepped, self.weights, batches[-1])
         self.weights = {name: torch.cat([part[name] for part in parts]) for name in self.weights}
         self.steps += 1
         return batches
+
+    def _stepped(self, weights: Parameters, batch: Samples) -> Parameters:
+        settings = self._learner.config.eval
+        factor = settings.later_rate_factor if self.steps >= self._algo.inner_steps else 1.0
+        stepped = self._method.step(self._state.meta, weights, batch, self.steps, factor)
+        # Nothing has fitted a baseline's weights to the inner rate, so its plain steps overshoot.
+        if self._algo.baseline != "none" and settings.baseline_kl and not self._training:
+            return self._method.within_kl(weights, stepped, batch, settings.baseline_kl)
+        return stepped
 
     def _next_episodes(self) -> int:
         if self.steps or not self._algo.probe_share:

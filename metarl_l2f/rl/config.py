@@ -32,6 +32,10 @@ WITH_OUR_TRPO = Only(
     "to meta-trained methods, since stable-baselines3 trains the baselines",
     lambda run: not run.algo.is_trained_jointly,
 )
+FINE_TUNED = Only(
+    "to baselines that take steps, such as algo=pretrain",
+    lambda run: run.algo.baseline != "none" and run.algo.inner_rate,
+)
 WITH_PROMP = Only(
     "to methods that ProMP trains, such as algo=promp", lambda run: run.algo.outer == "promp"
 )
@@ -59,6 +63,8 @@ class EvalSettings(Settings):
     """Episodes for each task and step."""
     later_rate_factor: Annotated[NonNegative, WITH_LATER_STEPS] = 0.5
     """Factor on the inner rate for steps past those taken in training."""
+    baseline_kl: Annotated[Positive | None, FINE_TUNED] = 0.1
+    """Limit on the KL by which each of a baseline's steps moves its policy."""
     seed: Seed = 0
     """Chooses the held-out tasks and their noise, whatever the run's seed."""
     split: Split = "test"

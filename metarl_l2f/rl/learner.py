@@ -23,6 +23,7 @@ from metarl_l2f.rl.samples import Samples, to_device
 from metarl_l2f.rl.state import State
 from metarl_l2f.rl.trajectories import Trajectories
 from metarl_l2f.runs.code import code_hashes
+from metarl_l2f.runs.hashing import tensor_digest
 from metarl_l2f.runs.origin import Origin
 
 # Advantages are many small operations on narrow arrays, so they take larger chunks.
@@ -35,7 +36,12 @@ class Learner:
     def __init__(self, config: Config, rollouts: Rollouts, chunks: Chunks) -> None:
         self.config, self.rollouts, self.chunks = config, rollouts, chunks
         self.method = Method(config.algo, config.policy, rollouts.info.spaces)
-        self.origin = Origin(code=code_hashes(config.code_sources()))
+        code = code_hashes(config.code_sources())
+        if fixed := self.method.policy.frozen:
+            # In half precision, since machines round random initial values differently.
+            rounded = {name: value.half() for name, value in fixed.items()}
+            code["the policy's frozen weights"] = tensor_digest(rounded)[:16]
+        self.origin = Origin(code=code)
         """The user's code as it was when the rollouts imported it."""
 
     def initial_state(self) -> State:

@@ -11,7 +11,7 @@ and a context are all linear, so they fold into a plain MLP, and rollouts know n
 """
 
 import itertools
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +23,7 @@ from metarl_l2f.adaptation.inner_loop import (
     for_tasks,
     prefixed,
     section,
+    shortened,
     task_gradients,
 )
 from metarl_l2f.envs.spaces import Spaces
@@ -37,6 +38,7 @@ from metarl_l2f.rl.samples import Samples
 HEAD = ("output.weight", "output.bias", "log_std")
 # A rich embedding has every entry of the layers up to this size, such as the output's bias.
 SMALL_LAYER = 32
+HALVINGS = 20
 
 
 class Evidence(NamedTuple):
@@ -114,6 +116,18 @@ class Method:
         """The gradient step with this number, counted from 0."""
         adapted, loss = self.adapted_part(meta, weights), self.loss_beside(weights, batch)
         return weights | self.inner.step(meta, adapted, loss, step, factor)
+
+    def within_kl(
+        self, before: Parameters, after: Parameters, batch: Samples, limit: float
+    ) -> Parameters:
+        """A step, shortened for each task until it moves the policy by no more than this KL."""
+        old = self.distribution(before, batch.inputs)
+
+        def is_near(weights: Parameters) -> Tensor:
+            new: Any = self.distribution(weights, batch.inputs)
+            return (batch.shares * old.kl(new)).sum(1) <= limit
+
+        return shortened(before, after, is_near, HALVINGS)
 
     def adapted_part(self, meta: Parameters, weights: Parameters) -> Parameters:
         return {name: weights[name] for name in self.inner.layers(meta)}

@@ -32,6 +32,7 @@ def evaluate_saved(learner: Learner, saved: Saved) -> Results:
         **labels(saved, config, learner.origin, distribution_of(learner, scores.tasks)),
         "protocol": protocol(config),
         "inner_rate": config.algo.inner_rate,
+        "baseline_kl": config.effective().get("eval.baseline_kl"),
         **_summary(config, scores),
     }
     if config.env.tests_on_other_tasks and config.eval.split == "test":
@@ -41,7 +42,9 @@ def evaluate_saved(learner: Learner, saved: Saved) -> Results:
 
 def protocol(config: Config) -> dict[str, Any]:
     """The settings that two returns must share to be compared."""
-    chosen = config.eval.model_dump(exclude={"steps", "checkpoint", "after_training"})
+    chosen = config.eval.model_dump(
+        exclude={"steps", "checkpoint", "after_training", "baseline_kl"}
+    )
     return {"env": config.env.plain(), "eval": chosen}
 
 

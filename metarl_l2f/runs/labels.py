@@ -51,7 +51,7 @@ def labels(
         notes.append("The data has changed since training.")
     if now.code and not saved.origin.is_whole:
         notes.append(UNRECORDED.format("code", "whether it has changed"))
-    if distribution == "unknown":
+    if distribution == "unknown" and not saved.origin.is_whole:
         notes.append(UNRECORDED.format("data", "what it was trained on"))
     if distribution and config.eval.split == "validation" and saved.is_chosen_on_validation:
         notes.append("These weights were chosen on validation tasks, which flatters them here.")

@@ -21,6 +21,8 @@ def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
         train = settings["train"]
         if train["decay_iterations"] == train["iterations"]:
             train["decay_iterations"] = None
-    elif settings["env"]["name"] == "gym":
-        settings["env"]["stateful"] = True
+    else:
+        settings["eval"]["baseline_kl"] = None
+        if settings["env"]["name"] == "gym":
+            settings["env"]["stateful"] = True
     return settings

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.adaptation.attenuation import Parameters, gradient_means, gradient_sizes, normalised
-from metarl_l2f.adaptation.inner_loop import chosen, for_tasks, section, task_gradients
+from metarl_l2f.adaptation.inner_loop import for_tasks, section, shortened, task_gradients
 from metarl_l2f.supervised.losses import (
     centred_cosines,
     class_means,
@@ -156,14 +156,9 @@ class Adaptation:
         stepped = self.step(weights, step)
         with torch.no_grad():
             before = self.support_loss(step, weights)
-        for halvings in range(HALVINGS + 1):
-            with torch.no_grad():
-                is_better = self.support_loss(step, stepped) <= before
-            if is_better.all():
-                break
-            shorter = {name: (w + stepped[name]) / 2 for name, w in weights.items()}
-            stepped = chosen(is_better, stepped, shorter if halvings < HALVINGS else weights)
-        return stepped
+        return shortened(
+            weights, stepped, lambda new: self.support_loss(step, new) <= before, HALVINGS
+        )
 
     def _start(self, initial: Parameters) -> Parameters:
         return self._with_head(self._inner.start(self._meta, self.embedding, initial))

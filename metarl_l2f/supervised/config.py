@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from metarl_l2f.adaptation.config import (
     META_TRAINED,
+    STEPPING,
     WITH_EMBEDDING,
     WITH_SEVERAL_STEPS,
     InnerLoopSettings,
@@ -33,6 +34,10 @@ from metarl_l2f.supervised.tasks.config import (
 
 Steps = Annotated[Natural, Field(le=1000)]
 
+WITH_UNTRAINED_STEPS = Only(
+    f"to baselines, or {WITH_LATER_STEPS.when}",
+    lambda run: WITH_LATER_STEPS.holds(run) or run.algo.baseline != "none",
+)
 SECOND_ORDER = Only("to second-order methods", lambda run: not run.algo.first_order)
 WITH_GRADIENT_EMBEDDING = Only(
     "to methods that embed a task's gradients, such as algo=l2f",
@@ -143,7 +148,7 @@ class EvalSettings(Settings):
     """Scored examples of each class or function; by default as in training."""
     later_rate_factor: Annotated[NonNegative, WITH_LATER_STEPS] = 1.0
     """Factor on the inner rate for steps past those taken in training."""
-    backtrack: bool = True
+    backtrack: Annotated[bool, STEPPING, WITH_UNTRAINED_STEPS] = True
     """Shorten a step that training never took until it lowers the support loss."""
     seed: Seed = 0
     """Chooses the held-out tasks, whatever the run's seed."""

@@ -81,10 +81,9 @@ def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> R
 def distribution_of(learner: Learner, saved: Saved) -> Distribution:
     """Without a record of the classes, only a published split says which were trained on."""
     config, record = learner.config, learner.tasks.data().record
-    if not learner.tasks.is_held_out(config.eval.split):
-        return "training"
-    if saved.origin.is_whole or not (record and record.classes):
-        return "held out"
+    claimed = learner.tasks.distribution(config.eval.split)
+    if claimed != "held out" or saved.origin.is_whole or not (record and record.classes):
+        return claimed
     tasks = [saved.config.task, config.task]
     is_published = config.task.name in PUBLISHED and not any(
         getattr(t, "splits", None) for t in tasks

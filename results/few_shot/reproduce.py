@@ -52,7 +52,12 @@ def omniglot(run: Runner) -> str:
     *full, equal = run(
         "omniglot", [*_each(PAIR), {"algo": "maml", **budget(12000)}], {"task": "omniglot"}
     )
-    short = run("omniglot_300", _each(PAIR), {"task": "omniglot", "train.iterations": 300})
+    # The starts of the default runs, under those runs' schedules.
+    starts = [
+        {"algo": one.algo, "train.decay_iterations": one.results["checkpoint"]["iteration"]}
+        for one in full
+    ]
+    short = run("omniglot_300", starts, {"task": "omniglot", "train.iterations": 300})
     tables = {"Default runs": [_row(one, [1, 3]) for one in full]}
     tables["MAML with L2F's 12,000 iterations"] = [_row(equal, [1, 3])]
     for changed in ({"eval.queries": 1}, {"model.batch_norm": "inductive"}):
@@ -119,7 +124,7 @@ def leo(run: Runner) -> str:
 def meta_dataset(run: Runner) -> str:
     algos = ("proto_maml", "proto_maml_l2f", "fomaml", "fomaml_l2f")
     finished = run("meta_dataset", _each(algos), TWO_SOURCES)
-    groups, _ = group_records(read_records([one.path for one in finished]))
+    groups, _ = group_records(read_records([one.path for one in finished])[0])
     tables = source_tables(groups)
     assert tables
     by_step = _sections({"Over both sources": [_row(one, [0, 1, 5]) for one in finished]})

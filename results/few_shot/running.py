@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from loky import ProcessPoolExecutor
 
 import metarl_l2f
+from metarl_l2f.cli.configure import usable
+from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.cli.main import main as command
 from metarl_l2f.machine import allowed_cpus
 from metarl_l2f.reporting.intervals import Estimate
@@ -20,6 +22,8 @@ HERE = Path(__file__).parent
 RUNS = Path("runs/few_shot")
 TABLE_9 = ("maml", "mmaml", "mamlpp", "warp", "l2f", "warp_l2f")
 TWO_SOURCES = {"task": "meta_dataset", "task.sources": ["cifar100", "omniglot"]}
+# The published tables are of plain steps from the last weights, unless a study says otherwise.
+PROTOCOL = {"eval.checkpoint": "last", "eval.backtrack": False}
 
 Choices = dict[str, Any]
 
@@ -43,7 +47,7 @@ class Runner(NamedTuple):
     def __call__(self, study: str, runs: Sequence[Choices], shared: Choices) -> list[Finished]:
         """A run's folder is named after what sets it apart from the `shared` settings."""
         has_images = not shared["task"].startswith("sinusoid")
-        shared = ({"task.root": self.data} if has_images else {}) | shared
+        shared = PROTOCOL | ({"task.root": self.data} if has_images else {}) | shared
         complete = [shared | run | {"out": RUNS / study / slug(label(run))} for run in runs]
         with ProcessPoolExecutor(self.jobs) as pool:
             return list(pool.map(_finish, complete))
@@ -83,7 +87,9 @@ def _finish(choices: Choices) -> Finished:
     folder = choices["out"]
     if not (folder / "eval/scores.json").exists():
         try:
-            metarl_l2f.train_supervised(choices | {"resume": "auto", "workers": 1})
+            metarl_l2f.train_supervised(
+                usable(SUPERVISED, choices) | {"resume": "auto", "workers": 1}
+            )
         except metarl_l2f.UserError as error:
             if "diverged" not in str(error):
                 raise

@@ -20,6 +20,7 @@ from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.success import success_rates
 from metarl_l2f.runs.files import slug
 from metarl_l2f.runs.folder import RunFolder
+from metarl_l2f.runs.outputs import Place
 
 Choices = dict[str, Any]
 
@@ -63,7 +64,10 @@ def label(choices: Choices) -> str:
 
 def finish(choices: Choices) -> Path:
     if not (choices["out"] / "eval/returns.json").exists():
-        metarl_l2f.train(choices | {"env": "fs10_mujoco", "resume": "auto", "workers": 1})
+        metarl_l2f.train(
+            choices
+            | {"env": "fs10_mujoco", "eval.checkpoint": "last", "resume": "auto", "workers": 1}
+        )
     return choices["out"]
 
 
@@ -101,7 +105,7 @@ def success(reward: str, seeds: Sequence[int]) -> str:
     """With the environment's defaults."""
     runs = [{"algo": algo, "seed": seed} for seed in seeds for algo in ALGOS]
     train_all(reward, runs, {"env.reward": reward})
-    compare([RUNS / reward], RUNS / reward)
+    compare([RUNS / reward], Place(RUNS / reward, "comparison", is_typed=True))
     return (RUNS / reward / "success.md").read_text(encoding="utf-8")
 
 

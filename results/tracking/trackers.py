@@ -39,7 +39,7 @@ MANY_STEPS_RATES = {"metacrest": 0.01, "metasdnet": 0.3}
 # Three targets are learned long before the default 1,000 iterations end.
 TRAINING = {"train.iterations": 200, "train.decay_iterations": 200, "seed": 1}
 UNTRAINED = ["track.meta_trained=false"]
-MANY_STEPS = [*UNTRAINED, "eval.steps=30"]
+MANY_STEPS = [*UNTRAINED, "eval.steps=30", "eval.backtrack=false"]
 
 Scores = dict[str, Any]
 

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 import metarl_l2f
-from metarl_l2f.cli.configure import _draft, training_config
+from metarl_l2f.cli.configure import training_config, usable
 from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.supervised.method import Method
 from metarl_l2f.supervised.objective import outer_objective
@@ -47,8 +47,7 @@ def configure(choices):
 
 def beside(defaults, choices):
     """A test's choices, with those of some shared settings that have an effect beside them."""
-    _, idle = _draft(SUPERVISED, defaults | choices, None)
-    return {key: value for key, value in defaults.items() if key not in idle} | choices
+    return usable(SUPERVISED, defaults | choices) | choices
 
 
 def read_scores(folder):

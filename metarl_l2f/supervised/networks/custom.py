@@ -12,7 +12,7 @@ from metarl_l2f.runs.hashing import tensor_digest
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.networks.layers import Role, Spec
 from metarl_l2f.supervised.tasks.episodes import Shape
-from metarl_l2f.user_module import PerTask, in_order_of_use, materialised, trainable
+from metarl_l2f.user_module import PerTask, frozen, in_order_of_use, materialised, trainable
 
 BatchNorm = nn.modules.batchnorm._BatchNorm
 # Activations are unknown until the module runs. This many for each input value is a small CNN's.
@@ -65,11 +65,8 @@ class CustomNetwork:
         module = self._module
         hashes = code_hashes(type(part) for part in module.modules())
         layers = " ".join(type(part).__name__ for part in module.modules())
-        named = [*module.named_parameters(), *module.named_buffers()]
-        frozen = {name: value for name, value in named if not value.requires_grad}
-        return hashes | {
-            "the model's layers and frozen weights": tensor_digest(frozen, layers)[:16]
-        }
+        fixed = tensor_digest(frozen(module), layers)[:16]
+        return hashes | {"the model's layers and frozen weights": fixed}
 
 
 def has_batch_norm(module: nn.Module) -> bool:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from metarl_l2f.errors import UserError
 from metarl_l2f.runs.hashing import tensor_digest
+from metarl_l2f.runs.labels import Distribution
 from metarl_l2f.runs.origin import DataRecord
 from metarl_l2f.streams import Split, generator
 from metarl_l2f.supervised.tasks.episodes import Data, Episodes, Shape, Tasks
@@ -54,9 +55,9 @@ class SampledTasks(Tasks):
         )
         return Data(notes=[note], summary=[note])
 
-    def is_held_out(self, split: Split) -> bool:
-        """Not if the sampler ignores the split."""
-        return split != "train" and self._first_task(split) != self._first_task("train")
+    def distribution(self, split: Split) -> Distribution:
+        ignores_split = self._first_task(split) == self._first_task("train")
+        return "training" if ignores_split else super().distribution(split)
 
     def example_inputs(self) -> Tensor:
         return self._draw("train", generator(0, "train")).support_inputs[0]

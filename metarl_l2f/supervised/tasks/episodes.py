@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from metarl_l2f.runs.labels import Distribution
 from metarl_l2f.runs.origin import DataRecord
 from metarl_l2f.streams import Split, generator
 
@@ -108,8 +109,8 @@ class Tasks(ABC):
     def data(self) -> Data:
         return Data()
 
-    def is_held_out(self, split: Split) -> bool:
-        return split != "train"
+    def distribution(self, split: Split) -> Distribution:
+        return "training" if split == "train" else "held out"
 
     def example_inputs(self) -> Tensor:
         """[example, ...] inputs to try a user's model on."""

@@ -23,6 +23,17 @@ class Gaussian(NamedTuple):
         z = (actions - self.mean) * (-self.log_std).exp()
         return -0.5 * (z * z).sum(-1) - (self.log_std + 0.5 * math.log(2 * math.pi)).sum(-1)
 
+    def scores(self, actions: Tensor) -> Tensor:
+        """[task, sample, 2 × action]: ∂ log π / ∂(mean, log_std)."""
+        inverse_std = (-self.log_std).exp()
+        z = (actions - self.mean) * inverse_std
+        return torch.cat([z * inverse_std, z * z - 1], dim=-1)
+
+    def along(self, scores: Tensor) -> Tensor:
+        """[task, sample]: what has these scores as its gradient in (mean, log_std)."""
+        of_mean, of_log_std = scores.chunk(2, dim=-1)
+        return (of_mean * self.mean + of_log_std * self.log_std).sum(-1)
+
     def kl(self, new: Self) -> Tensor:
         """KL(self ‖ new), [task, sample]."""
         z = (self.mean - new.mean) * (-new.log_std).exp()
@@ -53,6 +64,15 @@ class Categorical(NamedTuple):
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self.logits.log_softmax(-1).gather(-1, actions[..., None]).sum((-2, -1))
+
+    def scores(self, actions: Tensor) -> Tensor:
+        """[task, sample, part, option]: ∂ log π / ∂ logits."""
+        taken = torch.zeros_like(self.logits).scatter_(-1, actions[..., None], 1)
+        return taken - self.logits.softmax(-1)
+
+    def along(self, scores: Tensor) -> Tensor:
+        """[task, sample]: what has these scores as its gradient in the logits."""
+        return (scores * self.logits).sum((-2, -1))
 
     def kl(self, new: Self) -> Tensor:
         """KL(self ‖ new), [task, sample]."""

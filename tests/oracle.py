@@ -30,7 +30,7 @@ class Oracle:
     def __init__(self, meta, tasks, algo):
         self.shapes = {name: value.shape for name, value in meta.items()}
         self.theta = torch.cat([value.flatten() for value in meta.values()])
-        self.tasks, self.algo, self.old = tasks, algo, {}
+        self.tasks, self.algo, self.old, self.slopes = tasks, algo, {}, {}
         for task in tasks:
             self.old[id(task)] = [outputs.detach() for outputs in self.outputs(self.theta, task)]
 
@@ -67,6 +67,14 @@ class Oracle:
                 old = known[index] if known else network(found[index], batch.inputs)
                 behaviour = self.distribution(old)
                 scores = (scores - behaviour.log_prob(batch.actions).detach()).exp()
+            elif self.algo.replay == "noise":
+                outputs = network(fixed | weights, batch.inputs)
+                if (id(task), step) not in self.slopes:  # at the parameters that sampled
+                    sampled = self.distribution(outputs).log_prob(batch.actions).sum()
+                    self.slopes[id(task), step] = torch.autograd.grad(
+                        sampled, outputs, retain_graph=True
+                    )[0]
+                scores = (self.slopes[id(task), step] * outputs).sum(1)
             gradients = torch.autograd.grad(
                 -(batch.advantages * scores).mean(),
                 list(weights.values()),

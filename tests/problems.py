@@ -84,6 +84,7 @@ class Problem:
         if method.probes:
             batches.append(self._samples(weights))
         for step in range(self.settings.inner_steps):
+            batches[-1] = method.with_fixed_noise(weights, batches[-1])
             weights = method.step(meta, weights, batches[-1], step)
             iterates.append(weights)
             batches.append(self._samples(weights))

@@ -28,6 +28,7 @@ METHODS = [
     {"attenuation": "static", "discrete": True},
     {"first_order": True},
     {"attenuation": "task", "warp": True, "outer": "emaml", "limit_unadapted": True},
+    {"attenuation": "task", "replay": "noise"},
     {"adapted": "context", "learned_rates": "parameter"},
     {"modulation": True, "outer": "promp"},
 ]

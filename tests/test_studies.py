@@ -45,8 +45,15 @@ def test_a_study_runs_in_parallel_reports_its_runs_and_never_repeats_them(comman
         seeds = [read_returns(run / folder)["steps"][1]["mean"] for run in folders]
         assert means()["MAML", test, "1"] == pytest.approx(sum(seeds) / 2)
     assert ("'=random", "", "0") in means()
-    files = {file.name for file in Path("results/mine").iterdir()}
-    assert files == {"returns.md", "returns.csv", "adaptation.png", "learning.png", "paths.png"}
+    files = {file.name for file in Path("results/mine").glob("[!.]*")}
+    assert files == {
+        "returns.md",
+        "returns.csv",
+        "seeds.csv",
+        "adaptation.png",
+        "learning.png",
+        "paths.png",
+    }
 
     text = Path("results/mine/returns.md").read_text(encoding="utf-8")
     assert "| … published |  |  | -32.6 |" in text

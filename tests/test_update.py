@@ -16,6 +16,8 @@ from metarl_l2f.rl.trpo import trpo_step
 
 METHODS = {
     "maml": {},
+    "replayed noise": {"replay": "noise", "attenuation": "task", "inner_steps": 2},
+    "replayed noise, discrete": {"replay": "noise", "discrete": True},
     "two steps": {"inner_steps": 2},
     "discrete": {"discrete": True},
     "fomaml": {"first_order": True, "inner_steps": 2},
@@ -191,3 +193,22 @@ def test_with_several_steps_warp_layers_learn_from_one_step_at_each_iterate():
     expected["warp.hidden1"] = torch.autograd.grad(total / len(plain.tasks), warp)[0]
     assert_close(objective.unflatten(objective.gradient), expected)
     assert trpo_step(objective, TrpoSettings()).refusal is None
+
+
+def test_only_replayed_noise_predicts_the_step_that_a_fresh_batch_gives():
+    """From other weights the same noise draws other actions, which the step then follows."""
+
+    def error(replay):
+        problem = Problem(replay=replay)
+        method, meta, (evidence, (batch, _), *_) = problem.method, problem.meta, problem.experience
+        moved = {name: w + 0.01 * (name != "initial.log_std") for name, w in meta.items()}
+        old, new = (
+            method.distribution(method.start(m, evidence), batch.inputs) for m in (meta, moved)
+        )
+        fresh = batch._replace(actions=batch.actions - old.mean + new.mean, scores=None)
+        real = method.step(moved, method.start(moved, evidence), fresh, 0)
+        predicted = problem.experience.replay(method, moved)[-1]
+        return max((real[name] - predicted[name]).abs().max() for name in real)
+
+    assert error("noise") < 1e-12
+    assert error("actions") > 1e-3

@@ -5,6 +5,7 @@ env:
 # Chosen on validation tasks, for all methods alike: see docs/results.md.
 algo:
   inner_rate: 0.3
+  replay: noise
 policy:
   initial_std: 0.5
   observations: running

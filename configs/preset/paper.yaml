@@ -1,5 +1,7 @@
 # @package _global_
 # The papers' batches, rates and raw conditioning, with exact Fisher products.
+algo:
+  replay: actions
 policy:
   observations: raw
   output_scale: 1.0

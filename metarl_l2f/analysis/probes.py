@@ -146,7 +146,7 @@ def _replay(method: Method, meta: Parameters, experience: Experience) -> Observa
 
     def as_step(pair: tuple[Parameters, Parameters], support: Samples) -> Step:
         before, after = (method.adapted_part(meta, weights) for weights in pair)
-        return Step(before, after, method.loss_beside(pair[0], support))
+        return Step(before, after, method.loss_beside(pair[0], support._replace(scores=None)))
 
     initial, query = method.inner.initialisation(meta, experience.tasks), experience.batches[-1]
     gradients = task_gradients(initial, lambda weights: method.loss(query, iterates(weights)[-1]))

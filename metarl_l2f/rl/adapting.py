@@ -78,7 +78,7 @@ class Adaptation:
         """Take training's steps, and sample the adapted policies."""
         batches, iterates = [], []
         for _ in range(self._algo.inner_steps):
-            batches += self.step()
+            batches += self.step(is_replayed=True)
             iterates.append(self.weights)
         batches.append(self._learner.prepare(self.rollout()))
         credit = None
@@ -86,7 +86,7 @@ class Adaptation:
             credit = self.embedding_mean_square.new_tensor(self.rollout().relative_rewards())
         return Experience(self.evidence, batches, iterates, credit)
 
-    def step(self) -> list[Samples]:
+    def step(self, is_replayed: bool = False) -> list[Samples]:
         """Take one gradient step. Gives the batches that it used, of which it is on the last."""
         rollout = self.rollout()
         batches = [self._consume_rollout()]
@@ -94,6 +94,11 @@ class Adaptation:
             self._start(rollout, batches[0])
             if self._method.probes:
                 batches.append(self._consume_rollout())
+        if is_replayed:
+            scored = self._learner.on_support(
+                self._method.with_fixed_noise, self.weights, batches[-1]
+            )
+            batches[-1] = Samples.join(scored)
         parts = self._learner.on_support(self._stepped, self.weights, batches[-1])
         self.weights = {name: torch.cat([part[name] for part in parts]) for name in self.weights}
         self.steps += 1

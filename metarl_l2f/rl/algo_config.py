@@ -20,6 +20,12 @@ class AlgoSettings(AdaptationSettings):
         *("adapted", "modulation", "warp", "outer", "baseline"),
     )
 
+    replay: Annotated[
+        Literal["actions", "noise"],
+        META_TRAINED,
+        Only("to methods that TRPO trains", lambda run: run.algo.outer != "promp"),
+    ] = "actions"
+    """What the outer update holds fixed of a step's episodes: as in MAML's code, or their noise."""
     resample: Annotated[bool, WITH_EMBEDDING] = True
     """Take the first step on fresh episodes of the attenuated policy."""
     probe_share: Annotated[Fraction, Field(gt=0, lt=1)] | None = None

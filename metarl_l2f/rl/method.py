@@ -139,9 +139,24 @@ class Method:
     def loss(self, batch: Samples, weights: Parameters) -> Tensor:
         """[task] −mean(A · log π) over a task's real steps. ProMP has π / π_old for log π."""
         distribution = self.distribution(weights, batch.inputs)
+        if batch.scores is not None:
+            return -(batch.shares * batch.advantages * distribution.along(batch.scores)).sum(1)
         if self.algo.outer == "promp":
             return -(batch.shares * batch.advantages * batch.ratios(distribution)).sum(1)
         return -(batch.shares * batch.advantages * distribution.log_prob(batch.actions)).sum(1)
+
+    def with_fixed_noise(self, weights: Parameters, batch: Samples) -> Samples:
+        """The batch for a step from these weights, if the outer update is to replay its noise.
+
+        Other weights would have drawn other actions from the same noise. Replaying the actions
+        instead credits θ with a change of the step that no fresh batch shows.
+        """
+        if self.algo.replay == "actions" or self.algo.outer == "promp":
+            return batch
+        with torch.no_grad():
+            return batch._replace(
+                scores=self.distribution(weights, batch.inputs).scores(batch.actions)
+            )
 
     def distribution(self, weights: Parameters, inputs: Tensor) -> Distribution:
         return self.policy(self.folded(weights), inputs)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -27,6 +27,8 @@ class Samples(NamedTuple):
     advantages: Tensor
     shares: Tensor
     """Each sample's weight in its task's mean."""
+    scores: Tensor | None = None
+    """Of each action, in the policy's outputs, if the outer update is to hold them fixed."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -34,7 +36,7 @@ class Samples(NamedTuple):
         return self.shares.shape[0], self.shares.shape[1]
 
     def of_tasks(self, tasks: slice) -> Self:
-        return type(self)(*(field[tasks] for field in self))
+        return self._at(tasks)
 
     def ratios(self, distribution: Distribution) -> Tensor:
         """π / π_old of each action, and 1 on the padding."""
@@ -54,12 +56,16 @@ class Samples(NamedTuple):
         rank = (torch.arange(available, device=device, dtype=torch.float64) * GOLDEN_RATIO).frac()
         chosen = (rank + (self.shares == 0)).topk(count, largest=False).indices
         rows = torch.arange(tasks, device=device)[:, None]
-        subset = type(self)(*(field[rows, chosen] for field in self))
+        subset = self._at((rows, chosen))
         return subset._replace(shares=subset.shares / subset.shares.sum(1, keepdim=True))
 
     @classmethod
     def join(cls, chunks: Sequence[Self]) -> Self:
-        return cls._make(torch.cat(fields) for fields in zip(*chunks, strict=True))
+        columns = zip(*chunks, strict=True)
+        return cls(*(torch.cat(fields) for fields in columns if fields[0] is not None))
+
+    def _at(self, index: Any) -> Self:
+        return type(self)(*(field[index] for field in self if field is not None))
 
 
 def to_device(
@@ -78,7 +84,7 @@ def to_device(
         advantages(inputs, rewards, mask, settings).to(inputs.dtype),
         mask.to(inputs.dtype) / mask.sum((1, 2), keepdim=True),
     )
-    return Samples._make(field.flatten(1, 2) for field in fields)
+    return Samples(*(field.flatten(1, 2) for field in fields))
 
 
 def to_host(weights: Parameters, normaliser: Normaliser) -> Actor:

@@ -22,6 +22,7 @@ def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
         if train["decay_iterations"] == train["iterations"]:
             train["decay_iterations"] = None
     else:
+        settings["algo"]["replay"] = "actions"
         settings["eval"]["baseline_kl"] = None
         if settings["env"]["name"] == "gym":
             settings["env"]["stateful"] = True

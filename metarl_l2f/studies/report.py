@@ -87,6 +87,7 @@ def report(name: str, study: Study, trials: Sequence[Trial], out: Path) -> dict[
     with publishing(Place(out / name, "study"), asked) as folder:
         write_atomically(folder / "returns.md", "\n".join([*parts, _method_note(lines)]))
         write_atomically(folder / "returns.csv", Table(list(_flat_rows(sections))).csv())
+        write_atomically(folder / "seeds.csv", Table(list(_seed_rows(lines))).csv())
         _draw(study, sections, folder)
     return tables
 
@@ -143,6 +144,22 @@ def _flat_rows(sections: Sequence[_Section]) -> Iterator[dict[str, Any]]:
                 counts = {"seeds": len(line.records), "step": step, "episodes": episodes}
                 worst = {"worst_seed": min(seed.mean for seed in line.steps(section.test)[step])}
                 yield names | counts | value.columns() | worst | line.labels(section.test)
+
+
+def _seed_rows(lines: Sequence[_Line]) -> Iterator[dict[str, Any]]:
+    """A run that ends far below its own best has decayed."""
+    for trial, records in lines:
+        for record in records:
+            main, scores = record.evaluations[MAIN_TEST], [score for _, score in record.validation]
+            yield {
+                "env": trial.env,
+                "method": trial.method,
+                "seed": record.settings["seed"],
+                "checkpoint_iteration": main.checkpoint["iteration"],
+                "best_validation": max(scores, default=None),
+                "last_validation": scores[-1] if scores else None,
+                **{f"{main.split}_step_{k}": step.mean for k, step in enumerate(main.steps)},
+            }
 
 
 def _method_note(lines: Sequence[_Line]) -> str:

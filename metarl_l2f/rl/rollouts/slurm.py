@@ -22,7 +22,7 @@ from metarl_l2f.rl.rollouts import no_http
 
 log = logging.getLogger(__name__)
 
-DEFAULTS = {"cores": 4, "processes": 4, "memory": "8GB"}
+DEFAULTS: dict[str, Any] = {"cores": 4, "processes": 4, "memory": "8GB"}
 QUERY_SECONDS = 5
 # Why Slurm keeps a job pending that asks for more than it can ever be given.
 HOPELESS = re.compile(r"Partition(TimeLimit|NodeLimit|Config)|Invalid|BadConstraints|.*PerJob")
@@ -87,7 +87,7 @@ def slurm_cluster(chosen: dict[str, Any], workers: int, jobs: Jobs) -> Iterator[
         except (TypeError, ValueError, RuntimeError) as error:
             raise UserError(f"dask-jobqueue refused rollouts.slurm: {error}") from error
         with cluster:
-            count = math.ceil(workers / options["processes"])
+            count = math.ceil(workers / (DEFAULTS | chosen)["processes"])
             # Adaptive scaling between equal bounds replaces the jobs that Slurm ends.
             cluster.adapt(minimum_jobs=count, maximum_jobs=count)
             yield cluster

@@ -137,7 +137,7 @@ def _checked_digest(
     file: BinaryIO, rows: Sequence[tuple[Split | None, Rows]], settings: ImageSettings
 ) -> str:
     file.seek(0)
-    hashed, colours = hashlib.sha256(), set()
+    hashed, colours = hashlib.sha256(), set[bytes]()
     for split, one in rows:
         content = file.read(one.images * settings.image_size**2 * settings.channels)
         hashed.update(f"{split} {one.images}".encode() + content)

@@ -1,4 +1,4 @@
-"""Train MAML and L2F on both cheetahs with default settings, and report returns and time.
+"""Train MAML and L2F on both cheetahs with MAML's replay, and report returns and time.
 
     python benchmarks/time_to_result.py [halfcheetah_vel] [halfcheetah_dir]
 
@@ -40,6 +40,7 @@ def train_until(env: str, algo: str, iterations: int) -> dict[str, Any]:
             "algo": algo,
             "train.iterations": iterations,
             "eval.checkpoint": "last",
+            "algo.replay": "actions",
         }
         run = metarl_l2f.train(choices | {"out": out, "resume": "auto"}, measure_floor)
         seconds = sum(v for row in run.metrics for key, v in row.items() if key.endswith("_s"))

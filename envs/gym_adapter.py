@@ -83,7 +83,7 @@ class GymFamily(TaskFamily):
 
     def examine(self, tasks: int) -> list[str]:
         build = partial(GymFamily, self._settings, filming=False)
-        return gym_probe.examine(build, self._name, tasks, self._settings.stateful)
+        return gym_probe.examine(self, build, self._name, tasks, self._settings.stateful)
 
     def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
         env = self._envs[0]

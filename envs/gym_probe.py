@@ -1,7 +1,7 @@
 """Trying a user's environment before training, for faults that would spoil a run silently."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 
@@ -11,17 +11,21 @@ from metarl_l2f.errors import UserError
 PROBED_TASKS, PROBED_STEPS = 5, 1000
 
 
-def examine(build: Callable[[], TaskFamily], name: str, tasks: int, is_stateful: bool) -> list[str]:
-    """Warnings. Each family that `build` gives is new, and has never played."""
-    with closing(build()) as family, closing(build()) as twin:
-        drawn, other = (_tasks(family, tasks, seed) for seed in (0, 1))
-        again = [_tasks(family, tasks, 0), _tasks(twin, tasks, 0)]
-        distinct = list({task_identity(task): task for task in [*drawn, *other]}.values())
-        episodes = [_episode(family, task) for task in distinct[:PROBED_TASKS]]
-        repeats, twin_agrees = (_episode(one, distinct[0]) == episodes[0] for one in (family, twin))
+def examine(
+    family: TaskFamily, build: Callable[[], TaskFamily], name: str, tasks: int, is_stateful: bool
+) -> list[str]:
+    """Warnings about a family that has never played. `build` gives another such."""
+    drawn, other = (_tasks(family, tasks, seed) for seed in (0, 1))
+    draws = [_tasks(family, tasks, 0)]
+    distinct = list({task_identity(task): task for task in [*drawn, *other]}.values())
+    episodes = [_episode(family, task) for task in distinct[:PROBED_TASKS]]
+    repeats = twin_agrees = _episode(family, distinct[0]) == episodes[0]
+    with suppress(UserError), closing(build()) as twin:  # a simulator may allow one instance
+        draws.append(_tasks(twin, tasks, 0))
+        twin_agrees = _episode(twin, distinct[0]) == episodes[0]
 
     warnings = []
-    if task_identity([drawn, drawn]) != task_identity(again):
+    if any(task_identity(again) != task_identity(drawn) for again in draws):
         warnings.append(
             f"{name} gives other tasks from the same seed, so evaluations and resumed runs will "
             "not repeat. In sample_tasks, draw from self.np_random."

@@ -29,7 +29,8 @@ def blamed_on(what: str) -> Iterator[None]:
 
 def is_library(file: str) -> bool:
     """Whether a file is Python's own or an installed package's."""
-    return file.startswith(tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))))
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+    return is_installed or file.startswith(sysconfig.get_path("stdlib"))
 
 
 def _place(error: BaseException) -> str:

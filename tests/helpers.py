@@ -26,6 +26,7 @@ TINY = {
     "device": "cpu",
 }
 TINY_WORDS = [f"{key}={value}" for key, value in TINY.items()]
+WITHOUT_MLP = {key: value for key, value in TINY.items() if key != "policy.hidden"}
 NO_EVALUATION = {"eval.after_training": False}
 
 

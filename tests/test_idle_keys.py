@@ -80,6 +80,7 @@ def test_commands_on_a_stored_run_refuse_what_they_do_not_read(command):
         [*predict, "model.batch_norm=inductive"],
         ["eval-supervised", "run=few", "algo.inner_rate=1"],
         ["eval-rl", "run=rl", "eval.after_training=true"],
+        ["eval-supervised", "run=few", "eval.queries=1", "task.queries=3"],
         ["eval-rl", "run=rl", "resume=true"],
         ["eval-rl", "run=rl", "rollouts.timeout=3"],
         ["render", "run=rl", "eval.tasks=9"],

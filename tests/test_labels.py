@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import NO_EVALUATION, TINY, TINY_WORDS, line, read_returns
+from helpers import NO_EVALUATION, ROOT, TINY, TINY_WORDS, line, read_returns
 
 import metarl_l2f
 from metarl_l2f import UserError
@@ -99,6 +99,8 @@ def test_compare_keeps_what_it_can_and_names_what_it_leaves_out(command):
     Path("s/2/metrics.jsonl").unlink()
     for folder in ("checkpoints", "eval"):
         shutil.rmtree(Path("s/4", folder))
+    Path("s/4/config.yaml").unlink()
+    Path("s/1/checkpoints/last.safetensors").write_text("damaged")
     output = command("compare", "s").out
     assert f"{Path('s/2/metrics.jsonl')} is missing" in output
     assert f"{Path('s/3')} was evaluated only up to step 1" in output
@@ -108,6 +110,16 @@ def test_compare_keeps_what_it_can_and_names_what_it_leaves_out(command):
     assert [row["seeds"] for row in table] == ["3", "3", "2", "2"]
     means = [read_returns(f"s/{seed}/eval")["steps"][1]["mean"] for seed in (1, 2, 3)]
     assert float(table[1]["worst_seed"]) == min(means)
+
+
+def test_compare_says_what_it_cannot_know_of_format_1(command):
+    shutil.copytree(ROOT / "tests/data/format_1_folder", "old")
+    assert "Format 1 stored no record" in command("compare", "old").out
+    whole = rows("comparison/scores.csv")
+    assert whole[0]["distribution"] == "unknown"
+    shutil.rmtree("old/checkpoints")
+    assert "labels are from config.yaml" in command("compare", "old").out
+    assert rows("comparison/scores.csv") == whole
 
 
 def test_changed_code_retrains_a_study_stops_a_resume_and_shows_in_an_evaluation(
@@ -121,7 +133,9 @@ def test_changed_code_retrains_a_study_stops_a_resume_and_shows_in_an_evaluation
     command("study", "s.yaml", "jobs=1")
     (run,) = Path("runs/studies/gym").iterdir()
 
-    Path("my_rewards.py").write_text('"""Words."""\nPAY = 0  # only a comment\n')
+    Path("my_rewards.py").write_text(
+        '"""Words."""\nPAY = 0  # a comment\nif __name__ == "__main__": pass'
+    )
     assert "0 of 1 runs to do" in command("study", "s.yaml", "jobs=1").out
     Path("my_rewards.py").write_text("PAY = 100\n")
     assert "1 of 1 runs to do" in command("study", "s.yaml", "jobs=1").out

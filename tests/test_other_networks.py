@@ -6,7 +6,7 @@ import faulty_code
 import pytest
 import torch
 from few_shot_helpers import SMALL
-from helpers import NO_EVALUATION, TINY
+from helpers import NO_EVALUATION, WITHOUT_MLP
 from torch import nn
 
 import metarl_l2f
@@ -51,9 +51,8 @@ def test_outputs_and_second_derivatives_are_right(name):
 
 @pytest.mark.parametrize("name", TRAINABLE)
 def test_they_train_as_policies_and_as_few_shot_models(name):
-    choices = {key: value for key, value in TINY.items() if key != "policy.hidden"}
     policy = {"policy.module": f"faulty_code:{name}", "workers": 1}
-    run = metarl_l2f.train(choices | NO_EVALUATION | policy)
+    run = metarl_l2f.train(WITHOUT_MLP | NO_EVALUATION | policy)
     assert any(row["accepted"] for row in run.metrics)
     before, after = (
         RlSaved.load(file).tensors for file in sorted(run.path.glob("snapshots/*"))[::2]

@@ -104,7 +104,7 @@ def test_a_probe_share_keeps_l2f_to_mamls_episodes():
 
 def test_emamls_credit_by_hand():
     rewards, mask = np.float32([[[1, 3]], [[8, 100]]]), np.array([[[True, True]], [[True, False]]])
-    credit = Trajectories(None, None, None, rewards, mask, {}).relative_rewards()
+    credit = Trajectories(None, None, None, rewards, mask, None, None, {}).relative_rewards()
     np.testing.assert_allclose(credit, np.array([2 - 4, 8 - 4]) / np.sqrt((9 + 1 + 16) / 3))
 
 

@@ -33,9 +33,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import metarl_l2f
 from metarl_l2f import UserError
-from metarl_l2f.rl import training
 from metarl_l2f.rl.saved import Saved
 from metarl_l2f.runs.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
+from metarl_l2f.runs.saved import Saver
 
 QUICK = TINY | NO_EVALUATION
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -87,15 +87,15 @@ def test_four_iterations_equal_two_and_two_more_on_other_workers(env):
 
 def test_a_crash_between_a_row_and_its_checkpoint_leaves_no_duplicate(monkeypatch):
     metarl_l2f.train(QUICK | {"out": "whole", "train.iterations": 4})
-    real_save = training.save
+    real_save = Saver.save
 
-    def failing_save(folder, name, config, progress, state):
+    def failing_save(saver, name, progress, state):
         if (name, progress.iteration) == ("last", 3):
             raise KeyboardInterrupt
-        real_save(folder, name, config, progress, state)
+        real_save(saver, name, progress, state)
 
     with monkeypatch.context() as patch:
-        patch.setattr(training, "save", failing_save)
+        patch.setattr(Saver, "save", failing_save)
         with pytest.raises(KeyboardInterrupt):
             metarl_l2f.train(QUICK | {"out": "broken", "train.iterations": 4})
     with Path("broken/metrics.jsonl").open("a") as file:

@@ -56,7 +56,7 @@ def test_a_study_runs_in_parallel_reports_its_runs_and_never_repeats_them(comman
     }
 
     text = Path("results/mine/returns.md").read_text(encoding="utf-8")
-    assert "| … published |  |  | -32.6 |" in text
+    assert "| … published |  |  |  | -32.6 |" in text
     _, _, *words = shlex.split(next(line for line in text.splitlines() if "algo=maml" in line))
     assert command("train-rl", *words, "out=again", "eval.after_training=false").status == 0
     assert untimed_metrics("again") == untimed_metrics(folders[0])

@@ -10,7 +10,7 @@ import pytest
 import torch
 import user_code
 from gymnasium import spaces
-from helpers import NO_EVALUATION, ROOT, TINY, gym_choices, read_returns
+from helpers import NO_EVALUATION, ROOT, TINY, WITHOUT_MLP, gym_choices, read_returns
 
 import metarl_l2f
 from metarl_l2f.envs.spaces import Spaces
@@ -53,7 +53,9 @@ def test_discrete_actions_and_nested_observations_without_a_split():
 def test_a_cnn_learns_from_images():
     network = {"policy.module": "user_code:SmallCnn", "policy.kwargs.channels": 3}
     sizes = {"train.iterations": 6, "train.tasks": 4, "train.episodes": 10, "eval.episodes": 20}
-    run = metarl_l2f.train(TINY | gym_choices("Pixels") | network | sizes | {"algo.inner_rate": 1})
+    run = metarl_l2f.train(
+        WITHOUT_MLP | gym_choices("Pixels") | network | sizes | {"algo.inner_rate": 1}
+    )
     assert all(row["accepted"] for row in run.metrics)
     assert "gamma/layers.0.weight" in run.metrics[0]
     before, after = read_returns(run.path / "eval")["steps"]
@@ -97,7 +99,7 @@ def test_choices_of_different_sizes_are_sampled_with_their_probabilities():
 )
 def test_an_unusable_network_is_explained(module, cause):
     with pytest.raises(metarl_l2f.UserError, match=cause):
-        metarl_l2f.train(TINY | {"policy.module": module})
+        metarl_l2f.train(WITHOUT_MLP | {"policy.module": module})
 
 
 def test_an_environment_registered_in_a_notebook_reaches_the_workers():
@@ -116,7 +118,7 @@ def test_a_run_from_elsewhere_imports_nothing_until_it_is_trusted(command, tmp_p
     source = "import pathlib, torch\npathlib.Path('imported').touch()\n"
     source += "class Net(torch.nn.Linear):\n def __init__(s, i, o): super().__init__(i[0], o)\n"
     (tmp_path / "foreign.py").write_text(source)
-    metarl_l2f.train(TINY | NO_EVALUATION | {"policy.module": "foreign:Net", "out": "run"})
+    metarl_l2f.train(WITHOUT_MLP | NO_EVALUATION | {"policy.module": "foreign:Net", "out": "run"})
     assert command("eval-rl", "run=run").status == 0
 
     del sys.modules["foreign"]

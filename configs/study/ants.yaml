@@ -1,5 +1,6 @@
 # MAML's Figure 5 for the ants, with about 90 minutes of one core for each run.
 envs: [ant_dir, ant_vel]
+settings: {eval.checkpoint: last}
 methods:
   MAML: {algo: maml, train.iterations: 600}
   standing still:

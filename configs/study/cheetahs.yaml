@@ -1,6 +1,8 @@
 # L2F's Figures 5b and 5c, with the reference lines of MAML's Figure 5.
 envs: [halfcheetah_dir, halfcheetah_vel]
 seeds: [1, 2, 3]
+# As in MAML's code: replayed actions, and plain steps for the reference lines.
+settings: {algo.replay: actions, eval.checkpoint: last, eval.baseline_kl: null}
 methods:
   L2F: {algo: l2f}
   MAML: {algo: maml}

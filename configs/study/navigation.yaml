@@ -1,6 +1,7 @@
 # L2F's Table 10 and Figures 5a and 6, with the reference lines of MAML's Figure 4.
 envs: [nav2d]
 seeds: [1, 2, 3, 4, 5]
+settings: {eval.checkpoint: last}
 methods:
   MAML: {algo: maml}
   MMAML: {algo: mmaml}

@@ -6,6 +6,7 @@ A result is labelled by what it says of itself, and a run without one by its che
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -21,7 +22,9 @@ from metarl_l2f.runs.checkpoints import load_checkpoint
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.labels import training_labels
 from metarl_l2f.runs.metrics import Row, read_metrics
-from metarl_l2f.runs.saved import Saved, subject_of
+from metarl_l2f.runs.migration import upgraded_settings
+from metarl_l2f.runs.origin import UNRECORDED, Origin
+from metarl_l2f.runs.saved import Progress, Saved, subject_of
 from metarl_l2f.settings import flatten
 from metarl_l2f.supervised import results as supervised_results
 from metarl_l2f.supervised.results import METRIC_WORDS
@@ -29,7 +32,9 @@ from metarl_l2f.supervised.saved import Saved as SupervisedSaved
 
 # A supervised batch's score is noisy and there are many, so a curve has about this many means.
 CURVE_POINTS = 100
-RUN_MARKS = ("config.yaml", "metrics.jsonl", "checkpoints", "eval")
+NOTHING_READABLE = "it has no result, readable checkpoint or config.yaml."
+FROM_USERS_FILES = ("folder", "embeddings", "meta_dataset", "videos")
+RUN_MARKS = ("provenance.jsonl", "metrics.jsonl", "checkpoints", "eval")
 
 
 @dataclass(frozen=True)
@@ -82,12 +87,20 @@ class Record(ABC):
     @classmethod
     def read(cls, folder: RunFolder, warnings: list[str]) -> Iterator[Self]:
         """One record, or two if eval/ holds the result of another run."""
-        results, saved = cls._read_results(folder), None
-        if folder.checkpoint_file().exists():
+        results, metrics = cls._read_results(folder), cls._read_metrics(folder, warnings)
+        saved = None
+        try:
             saved = cls.saved_class.load(folder.path, "last")
+        except UserError:
+            if not (results and results["training"]) and folder.config_file.is_file():
+                saved = cls._from_config_file(folder, metrics)
+                warnings.append(
+                    f"{folder.path} has no readable checkpoint, so its labels are from config.yaml."
+                )
+            elif not results:
+                warnings.append(f"{folder.path} is left out: {NOTHING_READABLE}")
         if results and results["training"] is None:
             results = _labelled_by_checkpoint(results, saved, folder, warnings)
-        metrics = cls._read_metrics(folder, warnings)
 
         if results:
             is_own = saved is None or _is_result_of(results, saved)
@@ -113,6 +126,16 @@ class Record(ABC):
             yield cls(
                 folder.path, config.subject_label, config.seed, training, protocol, metrics, None
             )
+
+    @classmethod
+    def _from_config_file(cls, folder: RunFolder, metrics: list[Row]) -> Saved[Any]:
+        try:
+            config = cls.saved_class.config_class.parse(upgraded_settings(folder.read_settings()))
+        except (UserError, KeyError) as error:
+            raise UserError(f"In {folder.config_file}: {error}") from None
+        done = metrics[-1]["iteration"] if metrics else 0
+        progress, origin = Progress(iteration=done), Origin(is_whole=False)
+        return cls.saved_class(folder.checkpoint_file(), "last", progress, config, {}, origin, done)
 
     @classmethod
     def _read_results(cls, folder: RunFolder) -> dict[str, Any] | None:
@@ -180,6 +203,9 @@ class SupervisedRecord(Record):
         return next(logged, self.results["metric"] if self.results else "")
 
 
+KINDS: tuple[type[Record], ...] = RlRecord, SupervisedRecord
+
+
 def read_records(paths: Sequence[str | Path]) -> tuple[list[Record], list[str]]:
     """Each path is a run, or a folder with runs somewhere below it. Also says what is left out."""
     found: dict[Path, Path] = {}
@@ -197,7 +223,7 @@ def read_records(paths: Sequence[str | Path]) -> tuple[list[Record], list[str]]:
         if kind := _kind_of(folder):
             records += kind.read(folder, warnings)
         else:
-            warnings.append(f"{folder.path} is left out: it has neither a checkpoint nor a result.")
+            warnings.append(f"{folder.path} is left out: {NOTHING_READABLE}")
     if not records:
         raise UserError("\n".join(["There is nothing to compare.", *warnings]))
     return records, warnings
@@ -205,15 +231,19 @@ def read_records(paths: Sequence[str | Path]) -> tuple[list[Record], list[str]]:
 
 def _looks_like_run(folder: RunFolder) -> bool:
     files = [folder.metrics_file, folder.checkpoint_file(), folder.path / "provenance.jsonl"]
-    return any(file.is_file() for file in files) or _kind_of(folder) is not None
+    return any(file.is_file() for file in [*files, *(kind.results_file(folder) for kind in KINDS)])
 
 
 def _kind_of(folder: RunFolder) -> type[Record] | None:
-    if folder.checkpoint_file().is_file():
+    settings = None
+    with suppress(UserError, OSError):
         settings = load_checkpoint(folder.checkpoint_file()).header["config"]
+    evaluated = [kind for kind in KINDS if kind.results_file(folder).is_file()]
+    if settings is None and not evaluated and folder.config_file.is_file():
+        settings = folder.read_settings()
+    if settings:
         return RlRecord if subject_of(settings) == "env" else SupervisedRecord
-    kinds: tuple[type[Record], ...] = RlRecord, SupervisedRecord
-    return next((kind for kind in kinds if kind.results_file(folder).is_file()), None)
+    return evaluated[0] if evaluated else None
 
 
 def _is_result_of(results: dict[str, Any], saved: Saved[Any]) -> bool:
@@ -244,4 +274,10 @@ def _labelled_by_checkpoint(
     changes = {}
     if (rate := results["inner_rate"]) != saved.config.algo.inner_rate:
         changes["algo.inner_rate"] = {"evaluated": rate}
+    claim, subject = results["distribution"], saved.config.subject_name
+    if claim == "held out" and subject in FROM_USERS_FILES:
+        note = UNRECORDED.format("data", "what it was trained on")
+        results = results | {"distribution": "unknown", "notes": [note]}
+    elif subject.endswith("_dir"):  # both directions were trained on
+        results = results | {"distribution": "training"}
     return results | {"training": training, "changes": changes}

@@ -168,7 +168,7 @@ def _refuse_unread(config: RunConfig, typed: Iterable[str], use: Use) -> None:
                 f"{config.algo.name} has learned its own rates, so algo.inner_rate would change "
                 "nothing. Leave it out."
             )
-        ignored = ("resume", "eval.after_training", *use.ignores)
+        ignored = ("resume", "eval.after_training", *config.unread_in_evaluation(), *use.ignores)
         if is_among(key, ignored) and not is_among(key, use.reads):
             raise UserError(
                 f"{key} would change nothing: {use.name} does not use it. Leave it out."

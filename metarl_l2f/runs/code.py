@@ -21,6 +21,7 @@ from metarl_l2f.runs.hashing import digest, file_digest
 from metarl_l2f.user_code import is_library
 
 ENTRY_POINT = re.compile(r"([A-Za-z_][\w.]*):[\w.]+")
+AS_SCRIPT = "if __name__ == '__main__':"
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -122,6 +123,8 @@ def _imports(tree: ast.Module, package: str | None) -> Iterator[str]:
 
 
 def _without_words(tree: ast.Module) -> str:
+    """Also without what runs only as a script, such as the call that trains."""
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith(AS_SCRIPT)]
     for node in ast.walk(tree):
         if isinstance(node, DOCUMENTED) and ast.get_docstring(node) is not None:
             del node.body[0]

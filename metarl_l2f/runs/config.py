@@ -108,6 +108,10 @@ class RunConfig(Settings):
         left_out = (*self.unused(), *self.machine_keys, *self.location_keys, "log", *ignored)
         return {key: value for key, value in flatten(self.plain()) if not is_among(key, left_out)}
 
+    def unread_in_evaluation(self) -> tuple[str, ...]:
+        """Keys of the subject that this evaluation does not read."""
+        return ()
+
     def conflicts(self, settings: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
         """The differences that make these nested settings those of another run."""
         free = self.machine_keys + self.free_on_resume

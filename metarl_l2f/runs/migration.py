@@ -15,15 +15,17 @@ def upgraded_header(header: dict[str, Any], version: int) -> dict[str, Any]:
 def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """Keys that format 1 lacks get the values under which its runs compute what they did."""
     settings = copy.deepcopy(settings)
+    added: dict[str, dict[str, Any]]
     if "task" in settings:
-        settings["model"] |= {"head": "last_declared", "frozen_statistics": False}
-        settings["eval"]["backtrack"] = False
+        added = {
+            "model": {"head": "last_declared", "frozen_statistics": False},
+            "eval": {"backtrack": False},
+        }
         train = settings["train"]
         if train["decay_iterations"] == train["iterations"]:
             train["decay_iterations"] = None
     else:
-        settings["algo"]["replay"] = "actions"
-        settings["eval"]["baseline_kl"] = None
+        added = {"algo": {"replay": "actions"}, "eval": {"baseline_kl": None}}
         if settings["env"]["name"] == "gym":
-            settings["env"]["stateful"] = True
-    return settings
+            added["env"] = {"stateful": True}
+    return settings | {section: keys | settings[section] for section, keys in added.items()}

@@ -72,6 +72,7 @@ def publishing(place: Place, request: object) -> Iterator[Path]:
     `request` is plain data that holds everything that decides the output.
     """
     staging = place.folder / f".{uuid.uuid4().hex[:8]}.partial"
+    is_new = not place.folder.exists()
     staging.mkdir(parents=True)
     try:
         yield staging
@@ -82,6 +83,8 @@ def publishing(place: Place, request: object) -> Iterator[Path]:
             _install(place, staging, receipt)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+        if is_new and not any(place.folder.iterdir()):
+            place.folder.rmdir()
 
 
 def _install(place: Place, staging: Path, new: _Receipt) -> None:

@@ -189,6 +189,13 @@ class Config(RunConfig):
             return self.eval.after_training and bool(self.task.test)
         return self.eval.after_training
 
+    def unread_in_evaluation(self) -> tuple[str, ...]:
+        keys = ["task.queries"] if self.eval.queries else []
+        if self.eval.split != "test":
+            return (*keys, "task.test_waves")
+        waves = ["task.waves"] if getattr(self.task, "test_waves", None) else []
+        return (*keys, *waves, "task.train_sources")
+
     def kept_with(self, subject_name: str | None) -> dict[str, Any]:
         """All of its own task's. On another of the same family, the shape of its episodes."""
         task = self.task

@@ -133,6 +133,7 @@ def test_a_class_in_two_split_folders_is_an_error_and_a_lone_word_is_no_split():
         ("{}", lambda own: ", ".join(own)),
         ("{}", lambda own: "sep=;\n" + ";".join(own)),
         ("{}", lambda own: "Birds of 2026, by hand\nclass\n" + "\n".join(own)),
+        ("{}", lambda own: "count,class\n" + "\n".join(f"8,{name}" for name in own)),
         ("{}", lambda own: "# my split\n" + "\n".join(f"{name},8" for name in own)),
         (
             "{}",
@@ -173,6 +174,9 @@ def test_a_box_file_may_have_a_separator_hint_and_a_title():
     )
     (sequence,) = find_sequences(Path("set"))
     np.testing.assert_array_equal(sequence.boxes, [[3, 5, 4, 6], [np.nan] * 4])
+    Path("set/clip/groundtruth.csv").write_text("w,h,x,y\n1,2,4,6\n1,2,4,6\n")
+    with pytest.raises(UserError, match="Line 1 of"):
+        find_sequences(Path("set"))
 
 
 def write_pickles(stem, counts, shade=0):

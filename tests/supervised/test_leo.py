@@ -12,6 +12,7 @@ from few_shot_helpers import (
     SMALL,
     Toy,
     assert_resumes_exactly,
+    beside,
     configure,
     gradient_of,
     meta_gradient,
@@ -187,7 +188,7 @@ def test_leo_learns_and_resumes_exactly():
     choices = ON_FEATURES | {"algo": "leo_l2f", "algo.inner_steps": 6, "eval.steps": 6}
     assert_resumes_exactly(choices | {"train.rate": 0.001})
     longer = {"train.iterations": 150, "train.rate": 0.003, "train.validate_every": 0}
-    run = metarl_l2f.train_supervised(choices | longer | {"eval.tasks": 30})
+    run = metarl_l2f.train_supervised(beside(choices, longer) | {"eval.tasks": 30})
     before = metarl_l2f.load_supervised("whole").evaluate({"eval.tasks": 30})["steps"]
     after = read_scores(run.path / "eval")["steps"]
     # Before any step, the classifier is what the encoder and decoder have learned to make.

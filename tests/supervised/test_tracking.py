@@ -237,7 +237,7 @@ def test_a_tracker_follows_an_unseen_target_and_is_scored(command, trained, algo
         "track", f"run={trained / algo}", frames, "box=20,60,16,20", "track.video=false", "out=b"
     )
     assert read_boxes("b/Unseen").tolist() == boxes.tolist()
-    assert [file.name for file in Path("b/Unseen").iterdir()] == ["boxes.csv"]
+    assert [file.name for file in Path("b/Unseen").glob("[!.]*")] == ["boxes.csv"]
     for word in ("track.meta_trained=false", "track.update_rate=0"):
         command(
             "track",
@@ -312,7 +312,8 @@ def test_mistakes_in_tracking_are_explained(command, trained):
 def test_meta_training_resumes_exactly_and_explains_mistakes(command, trained, backbone):
     choices = settings(backbone, trained / "otb")
     assert_resumes_exactly(choices | {"algo": "metasdnet_dropgrad_l2f"})
-    result = command("train-supervised", *words(choices), "algo=metacrest_l2f", "out=all")
+    crest = beside(choices, {"algo": "metacrest_l2f"})
+    result = command("train-supervised", *words(crest), "out=all")
     assert "Track with it" in result.out
     assert json.loads(Path("all/metrics.jsonl").read_text().splitlines()[-1])["iteration"] == 4
     assert "task.test=[a,b]" in command("eval-supervised", "run=all").err

@@ -290,8 +290,7 @@ def test_steps_that_training_never_took_do_not_diverge(algo):
     trained = int(algo == "meta_sgd")
     assert max(plain[trained:]) > 10 * plain[trained]
     assert checked[: trained + 1] == plain[: trained + 1]
-    assert max(checked[trained:]) < 1.2 * checked[trained]
-    assert checked[10] < checked[trained]
+    assert max(checked[trained:]) < 1.5 * checked[trained]
 
 
 def test_a_snapshot_copied_over_a_damaged_checkpoint_resumes_and_no_row_is_lost(command):

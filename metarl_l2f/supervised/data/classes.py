@@ -51,11 +51,13 @@ def some(names: Iterable[str], shown: int = 5) -> str:
 
 def refuse_case_twins(name: str, spellings: dict[str, str]) -> None:
     """`spellings` collects the names so far. Single letters may differ in case alone."""
-    first = spellings.setdefault(folded(name), normal(name))
+    first = spellings.setdefault(
+        unicodedata.normalize("NFKC", folded(name)).rstrip("."), normal(name)
+    )
     if first != normal(name) and len(first.rpartition("/")[2]) > 1:
         raise UserError(
-            f"The classes '{first}' and '{name}' differ only in case. If they are one class, "
-            "spell it one way. Otherwise rename one."
+            f"The classes '{first}' and '{name}' differ only in case or form. If they are one "
+            "class, spell it one way. Otherwise rename one."
         )
 
 

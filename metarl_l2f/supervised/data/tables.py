@@ -20,8 +20,8 @@ TITLE_ROWS = 5
 def read_rows(file: Path) -> list[list[str]]:
     """The cells of each line that has any. Spreadsheets separate them in three ways."""
     try:
-        lines = [line for line in file.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
-        if lines and (hint := SEPARATOR_HINT.fullmatch(lines[0])):
+        lines = list(filter(str.strip, file.read_text(encoding="utf-8-sig").splitlines(True)))
+        if lines and (hint := SEPARATOR_HINT.fullmatch(lines[0].rstrip("\n"))):
             lines, delimiter = lines[1:], hint[1]
         else:
             top = lines[: 2 * TITLE_ROWS]
@@ -41,7 +41,7 @@ def listed_classes(file: Path, names: Sequence[str]) -> set[str]:
         cell = re.sub(r"/rot\d+$", "", cell)  # Vinyals' Omniglot lists name each rotation
         return known.get(normal(cell)) or known.get(folded(cell))
 
-    rows = read_rows(file)
+    rows = _from_class_column(read_rows(file))
     title = _title_rows(rows, known)
     listed = set()
     for row in rows[title:]:
@@ -87,6 +87,15 @@ def label_tables(images: Sequence[Path], tables: dict[Split, Path]) -> Iterator[
             by_label[label].add(matches[0])
         for label in sorted(by_label):
             yield ImageClass(label, sorted(by_label[label]), split)
+
+
+def _from_class_column(rows: list[list[str]]) -> list[list[str]]:
+    """Of a table whose header names its classes' column, that column alone."""
+    for number, row in enumerate(rows[:TITLE_ROWS]):
+        named = [column for column, cell in enumerate(row) if folded(cell) in CLASS_HEADERS]
+        if named and sum(map(bool, row)) > 1:
+            return [own[named[0] :][:1] or [""] for own in rows[number + 1 :]]
+    return rows
 
 
 def _title_rows(rows: list[list[str]], known: Container[str]) -> int:

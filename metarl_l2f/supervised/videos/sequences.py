@@ -16,7 +16,10 @@ from metarl_l2f.supervised.videos.boxes import Boxes, from_corner
 
 BOX_FILE = re.compile(r"groundtruth(_rect)?(\.(?P<target>\d+))?\.(txt|csv)", re.IGNORECASE)
 SEPARATORS = r'[\s,;"]+'
-# A title or a header has a word in it, and stands above the boxes.
+HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"], ["left", "top", "width", "height"])
+COLUMN = re.compile(
+    r"(\w+_|c)?([xywh](_?(\d|min|max|cent(er|re)))?|width|height|left|top|right|bottom)"
+)
 WORD = re.compile(r"(?<![\w.])(?!(nan|inf)\b)[^\W\d]", re.IGNORECASE)
 SAMPLED_FRAMES = 8
 # The OTB sequences that have more frames than boxes, and the first and last frame with one.
@@ -122,9 +125,12 @@ def _read_boxes(file: Path) -> Iterable[Boxes]:
         raise UserError(f"{file} cannot be read ({error}). Save it as UTF-8 text.") from None
     has_begun = False
     for number, line in enumerate(lines, start=1):
-        is_blank = not re.sub(SEPARATORS, "", line)
-        is_title = not has_begun and WORD.search(line) and len(re.findall(r"\b\d+\b", line)) < 3
-        if is_blank or is_title:
+        cells = [cell for cell in re.split(SEPARATORS, line.lower()) if cell]
+        # Columns in another order, or of corners, must not pass for a title.
+        is_header = len(cells) >= 4 and all(map(COLUMN.fullmatch, cells[:4]))
+        has_words = WORD.search(line) and len(re.findall(r"\b\d+\b", line)) < 3
+        is_title = line.startswith("#") or (cells in HEADERS if is_header else has_words)
+        if not cells or (is_title and not has_begun):
             continue
         has_begun = True
         try:

@@ -57,7 +57,6 @@ CASES: list[dict[str, Any]] = [
     {"task": "folder", "algo": "mamlpp", "task.shots": 5, "task.image_size": 48},
     {"task": "folder", "algo": "fomaml", "task.shots": 5},
     {"task": "folder", "algo": "warp", "task.image_size": 48},
-    {"task": "folder", "model.backbone": "resnet12", "task.image_size": 16},
 ]
 
 

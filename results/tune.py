@@ -23,6 +23,7 @@ from metarl_l2f.runs.files import slug
 ENVS = ("halfcheetah_vel", "halfcheetah_dir")
 ALGOS = ("l2f", "maml")
 BASE = {
+    "algo.replay": "actions",
     "train.iterations": 50,
     "train.tasks": 20,
     "train.episodes": 10,

@@ -143,3 +143,12 @@ def test_learned_rates_are_not_silently_kept_when_another_rate_is_asked_for():
     run = metarl_l2f.train(TINY | NO_EVALUATION | {"algo": "meta_sgd"})
     with pytest.raises(metarl_l2f.UserError, match="learned its own rates"):
         run.evaluate({"algo.inner_rate": 0.01})
+
+
+def test_replayed_noise_takes_the_same_inner_step_and_another_outer_one():
+    noise, actions = (
+        metarl_l2f.train(TINY | NO_EVALUATION | {"algo.replay": replay}).metrics
+        for replay in ("noise", "actions")
+    )
+    assert noise[0]["return_post"] == pytest.approx(actions[0]["return_post"], rel=1e-5)
+    assert noise[1]["return_post"] != pytest.approx(actions[1]["return_post"], rel=1e-5)

@@ -15,6 +15,7 @@ import metarl_l2f
 from metarl_l2f.cli import study as study_command
 from metarl_l2f.cli.kinds import RL
 from metarl_l2f.rl import training
+from metarl_l2f.studies.records import Record
 
 STUDY = {
     "envs": ["nav2d"],
@@ -117,6 +118,18 @@ def test_a_bad_study_is_refused_before_anything_runs(content, message, command, 
     assert "In mine.yaml" in output.err
     assert message in output.err
     assert {path.suffix for path in tmp_path.iterdir()} == {".yaml"}
+
+
+def test_default_cheetah_direction_has_eight_seeds_that_learn_and_do_not_decay():
+    """A record is named after all its settings, so these are runs of today's defaults."""
+    _, _, trials = study_command._plan(RL.groups.options("study")["cheetah_seeds"], None)
+    assert len(trials) == 8
+    for trial in trials:
+        assert trial.choices.keys() == {"env", "algo", "seed"}
+        record = Record.read(ROOT / "results", trial)
+        scores = [score for _, score in record.validation]
+        assert record.evaluations[""].steps[1].mean >= 400
+        assert scores[-1] >= 0.9 * max(scores)
 
 
 def test_every_committed_record_belongs_to_a_built_in_study():

@@ -6,3 +6,5 @@ algo:
   inner_rate: 0.5
 eval:
   episodes: 40
+  # A pretrained policy ends with hardly any noise, so a useful step has a large KL.
+  baseline_kl: 1000

@@ -15,3 +15,4 @@ trpo:
   cg_iterations: 10
 eval:
   checkpoint: best_training
+  baseline_kl: null

@@ -3,8 +3,9 @@ envs: [nav2d]
 settings: {eval.split: validation, eval.tasks: 40, eval.baseline_kl: null}
 methods:
   pretrained: {algo: pretrain}
-  random start: {algo: random}
 tests:
-  KL 0.01: {eval.baseline_kl: 0.01}
   KL 0.1: {eval.baseline_kl: 0.1}
   KL 1: {eval.baseline_kl: 1}
+  KL 10: {eval.baseline_kl: 10}
+  KL 100: {eval.baseline_kl: 100}
+  KL 1000: {eval.baseline_kl: 1000}

@@ -63,7 +63,7 @@ class EvalSettings(Settings):
     """Episodes for each task and step."""
     later_rate_factor: Annotated[NonNegative, WITH_LATER_STEPS] = 0.5
     """Factor on the inner rate for steps past those taken in training."""
-    baseline_kl: Annotated[Positive | None, FINE_TUNED] = 0.1
+    baseline_kl: Annotated[Positive | None, FINE_TUNED] = 1.0
     """Limit on the KL by which each of a baseline's steps moves its policy."""
     seed: Seed = 0
     """Chooses the held-out tasks and their noise, whatever the run's seed."""

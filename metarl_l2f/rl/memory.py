@@ -8,9 +8,10 @@ from metarl_l2f.rl.learner import Learner
 
 FLOAT_BYTES = 4
 # The copies alive at the peak, as benchmarks/memory.py checks them: of a batch besides those that
-# the update keeps, of an activation in the graph of one inner step, and of a task's weights.
+# the update keeps, of an activation in one inner step's graph and in that of Fisher products, and
+# of a task's weights.
 EXTRA_BATCH_COPIES = 7
-ACTIVATION_COPIES = 8
+PASS_COPIES, FISHER_COPIES = 5, 10
 WEIGHT_COPIES = 14
 
 
@@ -59,5 +60,5 @@ def _bytes(learner: Learner, tasks: int, episodes: int, inner_steps: int) -> tup
     weights = tasks * WEIGHT_COPIES * sum(a * b for a, b in itertools.pairwise(widths))
     in_one_pass = samples * (min(tasks, learner.chunks.threads) if device.type == "cpu" else tasks)
     in_fisher = tasks * fisher_samples(samples, config.trpo.fisher_fraction) if inner_steps else 0
-    activations = max(in_one_pass, in_fisher) * sum(widths[1:]) * ACTIVATION_COPIES
+    activations = max(in_one_pass * PASS_COPIES, in_fisher * FISHER_COPIES) * sum(widths[1:])
     return batches, FLOAT_BYTES * (weights + activations) * max(1, inner_steps)

@@ -114,7 +114,7 @@ class RunConfig(Settings):
 
     def conflicts(self, settings: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
         """The differences that make these nested settings those of another run."""
-        free = self.machine_keys + self.free_on_resume
+        free = (*self.machine_keys, *self.free_on_resume, *self.unused())
         changed = differences(self.plain(), settings)
         return {key: values for key, values in changed.items() if not is_among(key, free)}
 

@@ -1,6 +1,5 @@
 """Naming new pictures after adapting to a folder of labelled ones."""
 
-import itertools
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,6 +22,8 @@ from metarl_l2f.supervised.predicting import NearestMean, for_prediction
 from metarl_l2f.supervised.saved import Saved
 from metarl_l2f.supervised.tasks.config import ImageSettings, PixelSettings
 from metarl_l2f.supervised.tasks.images import as_inputs
+
+log = logging.getLogger(__name__)
 
 QUERY_BATCH = 64
 
@@ -79,33 +80,30 @@ def label_pictures(
 
 
 def _support_classes(support: Path) -> dict[str, list[Path]]:
-    layout, spellings = Layout(), dict[str, str]()
-    found = class_folders(_pictures(support, "support"), layout)
-    for note in layout.notes:
-        logging.getLogger(__name__).info(note)
-    if len(found) < 2:
+    """Each of the support's own folders is a class, with the folders below it."""
+    classes: dict[str, list[Path]] = {}
+    for one in class_folders(_pictures(support, "support"), Layout()):
+        for picture in one.pictures:
+            if isinstance(picture, Path) and len(parts := picture.relative_to(support).parts) > 1:
+                classes.setdefault(parts[0], []).append(picture)
+    if len(classes) < 2:
         raise UserError(
             f"support={support} needs a folder of pictures for each class, and at least two "
-            f"classes. It has {len(found)}."
+            f"classes. It has {len(classes)}."
         )
-    for one in found:
-        refuse_case_twins(one.name, spellings)
-    # A folder that holds one class, as cat/photos does, is named by its top alone.
-    tops = [one.name.partition("/")[0] for one in found]
-    return {
-        top if tops.count(top) == 1 else one.name: [p for p in one.pictures if isinstance(p, Path)]
-        for top, one in zip(tops, found, strict=True)
-    }
+    spellings: dict[str, str] = {}
+    for name, pictures in classes.items():
+        refuse_case_twins(name, spellings)
+        if len(folders := {picture.parent for picture in pictures}) > 1:
+            log.info(f"The {len(folders)} folders of pictures in {support / name} are one class.")
+    return classes
 
 
 def _class_of(image: Path, images: Path, spellings: Mapping[str, str]) -> str | None:
     """By the folders that it lies in, from `images` itself down."""
     folders = image.absolute().parent.parts[len(images.absolute().parts) - 1 :]
-    for start, end in itertools.combinations(range(len(folders) + 1), 2):
-        path = "/".join(folders[start:end])
-        if name := spellings.get(normal(path)) or spellings.get(folded(path)):
-            return name
-    return None
+    names = (spellings.get(normal(folder)) or spellings.get(folded(folder)) for folder in folders)
+    return next(filter(None, names), None)
 
 
 def _pictures(path: Path, key: str) -> list[Path]:

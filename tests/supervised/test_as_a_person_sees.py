@@ -124,6 +124,10 @@ def test_a_class_in_two_split_folders_is_an_error_and_a_lone_word_is_no_split():
         load()
     Path("set/test_set").rename("set/glass")
     assert load().layout.split_by == "a fixed rule"
+    for split in ("train", "test"):
+        write_classes("by class", range(3), count=1, name=f"c{{}}/{split}".format)
+    with pytest.raises(UserError, match="'c0' is in both"):
+        load(root="by class")
 
 
 @pytest.mark.parametrize(

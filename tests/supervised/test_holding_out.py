@@ -60,6 +60,11 @@ def test_no_added_removed_or_renamed_class_makes_a_trained_one_held_out(
         ]
 
 
+def test_a_name_that_is_not_utf_8_is_recorded():
+    record = divide([seen_class("b\udce4r", "train", [1])], None).record
+    assert json.loads(record.model_dump_json())["classes"] == [["b\\udce4r", "train", [1]]]
+
+
 def test_a_run_keeps_its_split_when_classes_are_added(command):
     write_classes("pictures")
     output = command("train-supervised", *words(SMALL_IMAGES), "out=run").out

@@ -67,7 +67,8 @@ def divide(
 
 
 def seen_class(name: str, split: Split, fingerprints: Iterable[int]) -> SeenClass:
-    return SeenClass(normal(name), split, tuple(sorted(set(fingerprints))))
+    text = normal(name).encode(errors="backslashreplace").decode()  # a folder's may not be UTF-8
+    return SeenClass(text, split, tuple(sorted(set(fingerprints))))
 
 
 class _Index:

@@ -66,6 +66,8 @@ def split_lists(files: Iterable[Path]) -> dict[Split, Path]:
 def by_folders(classes: Sequence[ImageClass], layout: Layout) -> list[ImageClass]:
     """Those of the classes that lie below folders such as train/, which give their split."""
     paths = [one.name.split("/") for one in classes]
+    if all(len(path) > 1 and split_named(path[-1]) for path in paths):  # as in cat/train
+        paths = [[path[-1], *path[:-1]] for path in paths]
     for depth in range(max(map(len, paths), default=0) - 1):
         folders = {path[depth] for path in paths if len(path) > depth + 1}
         splits = {name: named[0] for name in sorted(folders) if (named := split_named(name))}

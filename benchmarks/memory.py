@@ -73,15 +73,17 @@ def measure(case: dict[str, Any], folder: Path) -> tuple[int, int]:
     choices = SHARED | case | {"out": tempfile.mkdtemp(dir=folder)}
     if case.get("task") == "folder":
         choices |= {"task.root": folder / "pictures", "task.cache": folder / "cache"}
-    kind, opened, memory = (
-        (RL, rl_training, rl_memory)
-        if "env" in case
-        else (SUPERVISED, supervised_training, supervised_memory)
-    )
-    with opened.open_training(training_config(kind, choices)) as training:
-        before = resident("VmRSS")
-        training.run(lambda rows: None)
-        return sum(memory.training_bytes(training.learner)), resident("VmHWM") - before
+    if "env" in case:
+        with rl_training.open_training(training_config(RL, choices)) as run:
+            return sum(rl_memory.training_bytes(run.learner)), growth(run)
+    with supervised_training.open_training(training_config(SUPERVISED, choices)) as few_shot:
+        return sum(supervised_memory.training_bytes(few_shot.learner)), growth(few_shot)
+
+
+def growth(training: rl_training.Training | supervised_training.Training) -> int:
+    before = resident("VmRSS")
+    training.run(lambda rows: None)
+    return resident("VmHWM") - before
 
 
 def write_pictures(folder: Path) -> None:

@@ -327,7 +327,7 @@ def test_meta_training_resumes_exactly_and_explains_mistakes(command, trained, b
         assert reason in command("train-supervised", *words(choices), word).err
     write_sequence("sparse/Gaps", frames=3)
     Path("sparse/Gaps/groundtruth_rect.txt").write_text("20,60,16,20\n0,0,0,0\n28,54,16,20\n")
-    sparse = ["train-supervised", *words(choices), "task.root=sparse", "algo=metacrest"]
+    sparse = ["train-supervised", *words(crest), "task.root=sparse", "algo=metacrest"]
     assert "no two boxes within" in command(*sparse, "task.max_gap=1").err
     assert command(*sparse, "task.max_gap=2").status == 0
     assert "needs task=videos" in command("train-supervised", "algo=metacrest").err

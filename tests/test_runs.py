@@ -3,7 +3,6 @@
 import gc
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -24,7 +23,6 @@ from helpers import (
     assert_same_run,
     gym_choices,
     is_gone,
-    read_returns,
     untimed_metrics,
     wait_until,
     worker_processes,
@@ -229,17 +227,6 @@ def test_a_checkpoint_is_read_whole_while_training_replaces_it():
             header, tensors = load_checkpoint(path)
             assert tensors["w"].tolist() == [header["number"]]
     assert load_checkpoint(path).header == {"number": 300}
-
-
-def test_a_run_of_format_1_evaluates_compares_and_resumes(command):
-    shutil.copytree(ROOT / "tests" / "data" / "format_1", "old")
-    recorded = [step["mean"] for step in read_returns("old/eval")["steps"]]
-    today = metarl_l2f.load_run("old", {"device": "cpu"}).evaluate()["steps"]
-    assert [step["mean"] for step in today] == pytest.approx(recorded, rel=1e-3)
-    assert "Warning" not in command("compare", "old").out
-    before = untimed_metrics("old")
-    metarl_l2f.train({"out": "old", "resume": True, "train.iterations": 3})
-    assert untimed_metrics("old")[:-1] == before
 
 
 def test_memory_is_flat_over_iterations_and_evaluation_steps():

@@ -1,0 +1,54 @@
+"""Runs that released code wrote, against the numbers that the same code gave."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, read_returns, untimed_metrics
+
+import metarl_l2f
+
+DATA = ROOT / "tests/data"
+# Each method's checkpoint after two iterations, its evaluation, and four iterations' metrics.
+RECORDED = json.loads((DATA / "format_1_methods/recorded.json").read_bytes())
+AS_RECORDED = {
+    "seed": 5,
+    "env.horizon": 8,
+    "policy": {"hidden": [4, 4], "activation": "tanh"},
+    "train": {"iterations": 2, "tasks": 3, "episodes": 4},
+    "eval.after_training": False,
+}
+MACHINE = {"device": "cpu", "workers": 1}
+
+
+def column(rows, key):
+    return [row[key] for row in rows]
+
+
+@pytest.mark.parametrize("sample", ["format_1", "format_2"])
+def test_a_run_folder_evaluates_compares_and_resumes(sample, command):
+    shutil.copytree(DATA / sample, "old")
+    recorded = column(read_returns("old/eval")["steps"], "mean")
+    today = metarl_l2f.load_run("old", MACHINE).evaluate()["steps"]
+    assert column(today, "mean") == pytest.approx(recorded, rel=1e-3)
+    assert "Warning" not in command("compare", "old").out
+    before = untimed_metrics("old")
+    metarl_l2f.train({"out": "old", "resume": True, "train.iterations": 3})
+    assert untimed_metrics("old")[:-1] == before
+
+
+@pytest.mark.parametrize("algo", RECORDED)
+def test_every_method_evaluates_resumes_and_trains_to_its_recorded_numbers(algo):
+    recorded = RECORDED[algo]
+    Path("old/checkpoints").mkdir(parents=True)
+    shutil.copy(DATA / f"format_1_methods/{algo}.safetensors", "old/checkpoints/last.safetensors")
+    old = metarl_l2f.load_run("old", MACHINE)
+    steps = old.evaluate()["steps"]
+    assert column(steps, "episodes") == recorded["episodes"]
+    assert column(steps, "mean") == pytest.approx(recorded["evaluated"], rel=1e-3)
+
+    resumed = metarl_l2f.train({"out": "old", "resume": True, "train.iterations": 4} | MACHINE)
+    rows = metarl_l2f.train({"algo": algo} | AS_RECORDED | MACHINE).metrics + resumed.metrics
+    assert column(rows, "return_post") == pytest.approx(recorded["return_post"], rel=1e-3)
+    assert column(rows, "kl") == pytest.approx(recorded["kl"], rel=0.02, abs=1e-6)

@@ -6,7 +6,7 @@ ARGS ?= train.iterations=30 eval.tasks=40
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed-$(TORCH)
 
-.PHONY: train test lint install
+.PHONY: train test lint docs install
 
 train: $(INSTALLED)
 	$(BIN)/python scripts/train_rl.py $(ARGS)
@@ -14,19 +14,14 @@ train: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2
 
-# mypy and import-linter cannot follow the folders that install under another name, so they read
-# the built wheel.
 lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	rm -rf build
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --target build/unpacked .
-	cd build/unpacked && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
-		--cache-dir ../../.mypy_cache -p metarl_l2f
-	cd build/unpacked && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
-		--cache-dir ../../.mypy_cache ../../scripts ../../benchmarks ../../results
-	cd build/unpacked && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
-	rm -rf build
+	$(BIN)/mypy metarl_l2f scripts benchmarks docs
+	$(BIN)/lint-imports --no-cache
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --quiet --strict
 
 install: $(INSTALLED)
 

@@ -6,7 +6,7 @@ metarl-l2f, with the same settings, and torch may use every core.
 """
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import gymnasium
 import mujoco
@@ -16,9 +16,10 @@ from measuring import CHEETAH_FILE
 from torch import Tensor
 from torch.distributions import Normal, kl_divergence
 
-from metarl_l2f.envs.cheetah import OBSERVATION_SCALE
+from metarl_l2f.envs.halfcheetah import OBSERVATION_SCALE
+from metarl_l2f.rl.algorithms.maml.config import MamlSettings
 from metarl_l2f.rl.config import Config
-from metarl_l2f.rl.trpo import conjugate_gradient
+from metarl_l2f.rl.maths.trpo import conjugate_gradient
 
 Weights = list[Tensor]
 
@@ -116,7 +117,7 @@ class Baseline:
     def sample(self, weights: Weights) -> tuple[Batch, float]:
         observation, _ = self.envs.reset()
         running, steps = np.ones(self.envs.num_envs, bool), []
-        for _ in range(self.config.env.horizon or 0):
+        for _ in range(self.config.effective()["env.horizon"]):
             with torch.no_grad():
                 action = policy(weights, torch.from_numpy(observation)).sample().numpy()
             following, reward, terminated, _, _ = self.envs.step(action)
@@ -145,7 +146,7 @@ class Baseline:
         log_probs = policy(self.unflatten(theta), support.observations).log_prob(support.actions)
         loss = -(support.advantages * log_probs.sum(-1)).mean()
         (gradient,) = torch.autograd.grad(loss, theta, create_graph=differentiable)
-        return self.unflatten(theta - self.config.algo.inner_rate * gradient)
+        return self.unflatten(theta - cast(MamlSettings, self.config.algo).inner_rate * gradient)
 
     def loss_and_kl(self, theta: Tensor, tasks: list[Any], differentiable: bool) -> Any:
         losses, kls = [], []

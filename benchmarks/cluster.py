@@ -10,10 +10,10 @@ import time
 import numpy as np
 from measuring import PAPER_CHEETAH, hardware, iterations, median
 
-from metarl_l2f.cli.configure import for_training
-from metarl_l2f.rl.adapting import Adaptation
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import RL
 from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.learner import open_learner
+from metarl_l2f.rl.setup import open_setup
 
 CHOICES = PAPER_CHEETAH | {"algo": "maml"}
 TASKS, EPISODES, BATCHES = 40, 20, 2
@@ -22,17 +22,16 @@ BYTES_PER_SECOND = {"1 Gbit/s": 1e9 / 8, "10 Gbit/s": 1e10 / 8}
 
 def batch_costs(choices: dict[str, object], tasks: int, repeats: int = 5) -> tuple[float, int, int]:
     """Median seconds for a batch, bytes sent to workers, and bytes that come back."""
-    with open_learner(for_training(CHOICES | choices)) as learner:
-        state, key = learner.initial_state(), Key(0, "train")
-        drawn, seconds = learner.rollouts.sample_tasks(tasks, key), []
+    with open_setup(training_config(RL, CHOICES | choices)) as setup:
+        state, key = setup.initial_state(), Key(0, "train")
+        drawn, seconds = setup.rollouts.sample_tasks(tasks, key), []
         for _ in range(repeats + 1):
-            adaptation, start = (
-                Adaptation(learner, state, drawn, EPISODES, key),
-                time.perf_counter(),
+            start = time.perf_counter()
+            _, actor, episodes = next(
+                setup.algorithm.adapt(state, setup.rollouts, drawn, EPISODES, key)
             )
-            episodes = adaptation.rollout()
             seconds.append(time.perf_counter() - start)
-        sent, received = (len(pickle.dumps(value)) for value in (adaptation.actor, episodes))
+        sent, received = (len(pickle.dumps(value)) for value in (actor, episodes))
         return float(np.median(seconds[1:])), sent, received
 
 
@@ -41,7 +40,7 @@ def main() -> None:
     single, _, _ = batch_costs({"workers": 1}, tasks=1)
     on_dask, _, _ = batch_costs({"workers": 2, "rollouts": "dask"}, TASKS)
     latency, _, _ = batch_costs({"workers": 2, "rollouts": "dask", "env.horizon": 1}, TASKS)
-    update = median(list(itertools.islice(iterations(for_training(CHOICES)), 5)), "update_s")
+    update = median(list(itertools.islice(iterations(training_config(RL, CHOICES)), 5)), "update_s")
     per_task = (whole - single) / (TASKS - 1)
 
     print(hardware())

@@ -21,13 +21,12 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from metarl_l2f.adaptation.adam import Adam
-from metarl_l2f.cli.configure import training_config
-from metarl_l2f.cli.kinds import SUPERVISED
-from metarl_l2f.machine import allowed_cpus
-from metarl_l2f.streams import generator
+from metarl_l2f.common.machine import allowed_cpus
+from metarl_l2f.common.streams import generator
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import SUPERVISED
 from metarl_l2f.supervised.iteration import first_state, meta_iteration
-from metarl_l2f.supervised.learner import Learner, open_learner
+from metarl_l2f.supervised.setup import Setup, open_setup
 
 ROUNDS = 7
 # Each case's settings, and the iterations in one of its rounds.
@@ -43,18 +42,18 @@ CASES: dict[str, tuple[dict[str, Any], int]] = {
 class PlainLoop:
     """MAML as it is usually written: a task at a time, on torch's own threads and Adam."""
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner, self._config = learner, learner.config
-        meta = first_state(learner).meta
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._config = setup, setup.config
+        meta = setup.method.meta_parameters(first_state(setup))
         self.parameters = {name: value.clone().requires_grad_() for name, value in meta.items()}
         self._adam = torch.optim.Adam(self.parameters.values(), self._config.train.rate)
 
     def iterate(self, iteration: int) -> None:
-        config, learner = self._config, self._learner
+        config, setup = self._config, self._setup
         rng = generator(config.seed, "train", iteration)
-        episodes = learner.tasks.sample("train", rng, config.train.tasks, config.task.query_count)
+        episodes = setup.tasks.sample("train", rng, config.train.tasks, config.task.query_count)
         self._adam.zero_grad()
-        for x, y, query_x, query_y in zip(*episodes.to(learner.pool.device)[:4], strict=True):
+        for x, y, query_x, query_y in zip(*episodes.to(setup.pool.device)[:4], strict=True):
             weights = [w for name, w in self.parameters.items() if name.startswith("initial.")]
             for _ in range(config.algo.inner_steps):
                 slopes = torch.autograd.grad(self._loss(weights, x, y), weights, create_graph=True)
@@ -84,16 +83,16 @@ class PlainLoop:
 
 
 def compare(name: str, choices: dict[str, Any], iterations: int) -> None:
-    with open_learner(training_config(SUPERVISED, choices)) as learner:
-        plain, state = PlainLoop(learner), first_state(learner)
-        adam, loading = Adam.fresh(state.meta), []
+    with open_setup(training_config(SUPERVISED, choices)) as setup:
+        plain, state = PlainLoop(setup), first_state(setup)
+        loading = []
 
         def ours(iteration: int) -> None:
-            nonlocal state, adam
-            state, adam, row = meta_iteration(learner, state, adam, iteration)
+            nonlocal state
+            state, row = meta_iteration(setup, state, iteration)
             loading.append(row["data_s"] / (row["data_s"] + row["update_s"]))
 
-        timed = partial(_milliseconds, iterations, learner.pool.device)
+        timed = partial(_milliseconds, iterations, setup.pool.device)
         # In turns, so that a shared machine's drift cancels. The first round warms up.
         rounds = [
             (timed(ours, 1), timed(plain.iterate, 1), timed(plain.iterate, allowed_cpus()))

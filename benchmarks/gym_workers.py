@@ -16,10 +16,12 @@ import torch
 from gymnasium.envs.mujoco.half_cheetah_v5 import HalfCheetahEnv
 from measuring import hardware, spread
 
-from metarl_l2f.cli.configure import for_training
-from metarl_l2f.rl.adapting import Adaptation
+from metarl_l2f.common.tensors import for_tasks
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import RL
+from metarl_l2f.policies.policy import Policy
 from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.learner import open_learner
+from metarl_l2f.rl.setup import open_setup
 
 TASKS, EPISODES, HORIZON, REPEATS = 10, 20, 200, 7
 ENV_ID = "TaskCheetah-v0"
@@ -43,14 +45,17 @@ def main() -> None:
     gymnasium.register(ENV_ID, "gym_workers:TaskCheetah", max_episode_steps=HORIZON)
     make = partial(gymnasium.make, ENV_ID, disable_env_checker=True)
     vector: Any = gymnasium.vector.SyncVectorEnv([make] * EPISODES)
-    config = for_training({"env": "gym", "env.id": ENV_ID, "workers": 2, "device": "cpu"})
-    with open_learner(config) as learner:
-        state, key = learner.initial_state(), Key(0, "train")
-        tasks, policy = learner.rollouts.sample_tasks(TASKS, key), learner.method.policy
-        weights = learner.method.inner.initialisation(state.meta, 1)
+    config = training_config(RL, {"env": "gym", "env.id": ENV_ID, "workers": 2, "device": "cpu"})
+    with open_setup(config) as setup:
+        state, key = setup.initial_state(), Key(0, "train")
+        tasks, policy = (
+            setup.rollouts.sample_tasks(TASKS, key),
+            Policy(config.policy, setup.rollouts.info.spaces),
+        )
+        weights = for_tasks(state["initial"], 1)
 
         def with_workers() -> None:
-            Adaptation(learner, state, tasks, EPISODES, key).rollout()
+            next(setup.algorithm.adapt(state, setup.rollouts, tasks, EPISODES, key))
 
         def with_vector_env() -> None:
             for task in tasks:

@@ -11,17 +11,18 @@ from typing import Any
 import torch
 from measuring import PAPER_CHEETAH, PhysicsFloor, hardware, iterations, peak_gigabytes, spread
 
-from metarl_l2f.cli.arguments import parse_one
-from metarl_l2f.cli.configure import for_training
-from metarl_l2f.machine import choose_device
-from metarl_l2f.rl import trpo
-from metarl_l2f.rl.learner import Learner
-from metarl_l2f.rl.objective import MetaObjective
+from metarl_l2f.common.machine import choose_device
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import RL
+from metarl_l2f.config.overrides import parse_one
+from metarl_l2f.rl.algorithms.maml.adaptation import Adaptation
+from metarl_l2f.rl.algorithms.maml.objective import MetaObjective
+from metarl_l2f.rl.maths import trpo
 
 REPEATS = 21
 PHASES = {
-    "advantages": (Learner, "prepare"),
-    "inner steps": (Learner, "on_support"),
+    "advantages": (Adaptation, "prepare"),
+    "inner steps": (Adaptation, "_in_chunks"),
     "meta-gradient": (MetaObjective, "__init__"),
     "Fisher products": (trpo, "natural_step"),
     "line search": (MetaObjective, "loss_and_kl"),
@@ -44,7 +45,7 @@ def time_calls(owner: object, name: str, seconds: list[float]) -> None:
 
 
 def main() -> None:
-    config = for_training(PAPER_CHEETAH | parse_one(sys.argv[1:]))
+    config = training_config(RL, PAPER_CHEETAH | parse_one(sys.argv[1:]))
     floor = PhysicsFloor()
     phases = {phase: [0.0] for phase in PHASES}
     for phase, (owner, name) in PHASES.items():

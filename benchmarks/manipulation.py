@@ -11,14 +11,14 @@ from contextlib import closing
 import numpy as np
 from measuring import hardware
 
-from metarl_l2f.cli.configure import for_training
+from metarl_l2f.common.machine import allowed_cpus
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import RL
 from metarl_l2f.envs.family import TaskFamily
 from metarl_l2f.envs.fs10.solvers import Solver
 from metarl_l2f.envs.fs10.split import TEST_TASKS, TRAINING_TASKS
-from metarl_l2f.machine import allowed_cpus
-from metarl_l2f.rl.adapting import Adaptation
 from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.learner import open_learner
+from metarl_l2f.rl.setup import open_setup
 
 TASKS = [{"name": name} for name in TRAINING_TASKS + TEST_TASKS]
 EPISODES, REPEATS = 20, 7
@@ -40,12 +40,15 @@ def solver_steps(family: TaskFamily, seed: int) -> int:
 
 
 def main() -> None:
-    config = for_training({"env": "fs10_mujoco", "device": "cpu"})
-    with open_learner(config) as learner, closing(config.env.build(allowed_cpus())) as family:
-        state = learner.initial_state()
+    config = training_config(RL, {"env": "fs10_mujoco", "device": "cpu"})
+    with open_setup(config) as setup, closing(config.env.build(allowed_cpus())) as family:
+        state = setup.initial_state()
 
         def policy_steps(seed: int) -> int:
-            return Adaptation(learner, state, TASKS, EPISODES, Key(seed, "train")).rollout().steps
+            stages = setup.algorithm.adapt(
+                state, setup.rollouts, TASKS, EPISODES, Key(seed, "train")
+            )
+            return next(stages).trajectories.steps
 
         print(hardware())
         print(f"steps of 50 ms a second: median (range) of {REPEATS} batches")

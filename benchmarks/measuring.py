@@ -13,10 +13,11 @@ import psutil
 import torch
 from mujoco.batch import Batch
 
-from metarl_l2f.machine import allowed_cpus, cpu_name
+from metarl_l2f.common.machine import allowed_cpus, cpu_name
+from metarl_l2f.rl.algorithm import Metrics
 from metarl_l2f.rl.config import Config
-from metarl_l2f.rl.iteration import Metrics, meta_iteration
-from metarl_l2f.rl.learner import open_learner
+from metarl_l2f.rl.iteration import run_iteration
+from metarl_l2f.rl.setup import open_setup
 
 CHEETAH_FILE = str(files("gymnasium") / "envs/mujoco/assets/half_cheetah.xml")
 PAPER_CHEETAH: dict[str, object] = {
@@ -49,10 +50,10 @@ class PhysicsFloor:
 
 def iterations(config: Config) -> Generator[Metrics, None, None]:
     """The metrics of a run's iterations, after a first one that pays for imports and caches."""
-    with open_learner(config) as learner:
-        state, _ = meta_iteration(learner, learner.initial_state(), 1)
+    with open_setup(config) as setup:
+        state, _ = run_iteration(setup, setup.initial_state(), 1)
         for iteration in itertools.count(2):
-            state, metrics = meta_iteration(learner, state, iteration)
+            state, metrics = run_iteration(setup, state, iteration)
             yield metrics | {"total_s": metrics["rollout_s"] + metrics["update_s"]}
 
 

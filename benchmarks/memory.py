@@ -16,13 +16,13 @@ from loky import ProcessPoolExecutor
 from measuring import hardware
 from PIL import Image
 
-from metarl_l2f.cli.configure import training_config
-from metarl_l2f.cli.kinds import RL, SUPERVISED
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import RL, SUPERVISED
+from metarl_l2f.experiments.studies.plan import words
 from metarl_l2f.reporting.tables import Table
-from metarl_l2f.rl import memory as rl_memory
 from metarl_l2f.rl import training as rl_training
-from metarl_l2f.studies.plan import words
-from metarl_l2f.supervised import memory as supervised_memory
+from metarl_l2f.runs.training import Training
+from metarl_l2f.supervised import memory_use as supervised_memory
 from metarl_l2f.supervised import training as supervised_training
 
 SHARED = {"train.iterations": 1, "eval.after_training": False, "device": "cpu", "workers": 2}
@@ -35,6 +35,7 @@ CASES: list[dict[str, Any]] = [
         "train.episodes": 100,
         "policy.hidden": [16],
     },
+    {"env": "nav2d", "algo": "rl2", "train.tasks": 1000},
     {"env": "nav2d", "algo": "l2f", "train.tasks": 4, "train.episodes": 1000},
     {"env": "nav2d", "algo": "maml", "trpo.fisher_fraction": 1, "train.tasks": 40},
     {
@@ -75,14 +76,14 @@ def measure(case: dict[str, Any], folder: Path) -> tuple[int, int]:
         choices |= {"task.root": folder / "pictures", "task.cache": folder / "cache"}
     if "env" in case:
         with rl_training.open_training(training_config(RL, choices)) as run:
-            return sum(rl_memory.training_bytes(run.learner)), growth(run)
+            return sum(run.setup.training_bytes()), growth(run)
     with supervised_training.open_training(training_config(SUPERVISED, choices)) as few_shot:
-        return sum(supervised_memory.training_bytes(few_shot.learner)), growth(few_shot)
+        return sum(supervised_memory.training_bytes(few_shot.setup)), growth(few_shot)
 
 
-def growth(training: rl_training.Training | supervised_training.Training) -> int:
+def growth(training: Training[Any]) -> int:
     before = resident("VmRSS")
-    training.run(lambda rows: None)
+    training.run()
     return resident("VmHWM") - before
 
 

@@ -8,14 +8,17 @@ import itertools
 from loky import ProcessPoolExecutor
 from measuring import PhysicsFloor, hardware, iterations, median, peak_gigabytes
 
-from metarl_l2f.cli.configure import for_training
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import RL
 
 BASE = {"train.tasks": 10, "train.episodes": 10, "env.horizon": 200}
 
 
 def measure(sizes: dict[str, int], repeats: int) -> tuple[float, float, float]:
     """Seconds and floors for an iteration, and the process's peak memory."""
-    config = for_training({"env": "halfcheetah_vel", "algo": "maml", "device": "cpu", **sizes})
+    config = training_config(
+        RL, {"env": "halfcheetah_vel", "algo": "maml", "device": "cpu", **sizes}
+    )
     floor = PhysicsFloor()
     rows = [
         row | {"floors": row["total_s"] / floor.seconds()}

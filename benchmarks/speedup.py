@@ -11,7 +11,8 @@ import numpy as np
 from baseline import Baseline
 from measuring import PAPER_CHEETAH, PhysicsFloor, hardware, iterations, spread
 
-from metarl_l2f.cli.configure import for_training
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import RL
 from metarl_l2f.rl.config import Config
 
 CASES: dict[str, tuple[dict[str, object], int]] = {
@@ -28,7 +29,7 @@ def second_iteration(config: Config) -> float:
 
 def compare(choices: dict[str, object], repeats: int) -> None:
     choices = choices | {"algo": "maml", "device": "cpu"}
-    floor, baseline = PhysicsFloor(), Baseline(for_training(choices))
+    floor, baseline = PhysicsFloor(), Baseline(training_config(RL, choices))
     seconds: dict[str, list[float]] = {"floor": [], "baseline": [], "exact": [], "default": []}
     for seed in range(repeats):  # in turns, so that a shared machine's drift cancels
         seconds["floor"].append(floor.seconds())
@@ -36,7 +37,9 @@ def compare(choices: dict[str, object], repeats: int) -> None:
         baseline.iterate()
         seconds["baseline"].append(time.perf_counter() - start)
         for name, fisher in (("default", {}), ("exact", {"trpo.fisher_fraction": 1})):
-            seconds[name].append(second_iteration(for_training(choices | fisher | {"seed": seed})))
+            seconds[name].append(
+                second_iteration(training_config(RL, choices | fisher | {"seed": seed}))
+            )
 
     print(f"\n{choices['env']}: seconds, median (range) of {repeats}")
     for name, values in seconds.items():

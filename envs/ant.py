@@ -1,11 +1,21 @@
 """The ant on MAML's protocol, asked for a speed or for a direction."""
 
+from typing import Literal
+
 import mujoco
 import numpy as np
 
-from metarl_l2f.envs.config import AntSettings
-from metarl_l2f.envs.family import Array, FamilyInfo, Step
-from metarl_l2f.envs.locomotion import Directions, Locomotion, Speeds, gymnasium_spec
+from metarl_l2f.common.settings import Count
+from metarl_l2f.envs.family import Array, FamilyInfo, Step, TaskFamily
+from metarl_l2f.envs.locomotion import (
+    Directions,
+    DirectionSettings,
+    Locomotion,
+    Speeds,
+    SpeedSettings,
+    gymnasium_spec,
+)
+from metarl_l2f.envs.settings import FamilySettings
 from metarl_l2f.envs.spaces import vector_spaces
 
 STEP_SECONDS = 0.02
@@ -14,6 +24,28 @@ SURVIVAL_REWARD, CONTROL_COST, CONTACT_COST = 0.05, 0.005, 0.0005
 HEIGHTS = (0.2, 1.0)
 # qpos, qvel, 14 bodies' contact forces, the torso's rotation matrix, centre of mass.
 OBSERVATION_SCALE = np.repeat([1.0, 0.2, 1.0, 1.0, 1.0], [15, 14, 84, 9, 3])
+
+
+class AntSettings(FamilySettings):
+    horizon: Count = 200
+    """Steps in an episode, unless the torso sinks or jumps too far."""
+
+
+class AntVelocitySettings(SpeedSettings, AntSettings):
+    name: Literal["ant_vel"] = "ant_vel"
+
+    def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
+        return Ant(self, Speeds(self.speed_range or (0, 3), best_reward=1), threads)
+
+
+class AntDirectionSettings(DirectionSettings, AntSettings):
+    name: Literal["ant_dir"] = "ant_dir"
+
+    def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
+        return Ant(self, Directions(), threads)
+
+
+SETTINGS = AntVelocitySettings, AntDirectionSettings
 
 
 def ant_model() -> mujoco.MjModel:
@@ -46,8 +78,8 @@ class Ant(Locomotion):
         height = self._qpos[:, 2]
         self._running = self._running & (HEIGHTS[0] <= height) & (height <= HEIGHTS[1])
         ended, never = ~self._running.reshape(self._shape), np.zeros(self._shape, bool)
-        extras = {"velocity": velocity.reshape(self._shape)}
-        return Step(self._observe(forces), rewards.reshape(self._shape), ended, never, extras)
+        infos = {"velocity": velocity.reshape(self._shape)}
+        return Step(self._observe(forces), rewards.reshape(self._shape), ended, never, infos)
 
     def _begin(self) -> Array:
         self._qpos += self._model.numeric("init_qpos").data - self._model.qpos0

@@ -4,9 +4,9 @@ import warnings
 
 import mujoco
 
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.envs.family import Array
 from metarl_l2f.envs.opengl import MISSING_OPENGL
-from metarl_l2f.errors import UserError
 
 WIDTH, HEIGHT = 320, 240
 

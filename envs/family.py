@@ -10,8 +10,8 @@ import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
+from metarl_l2f.common.streams import Split
 from metarl_l2f.envs.spaces import Spaces
-from metarl_l2f.streams import Split
 
 Array = NDArray[Any]
 Task = Any
@@ -22,7 +22,7 @@ LARGE_TASK = 1000
 
 @dataclass(frozen=True)
 class FamilyInfo:
-    """What the learner needs to know of a family that may live in another process."""
+    """What an algorithm needs to know of a family that may live in another process."""
 
     spaces: Spaces
     horizon: int
@@ -34,6 +34,11 @@ class FamilyInfo:
     """The splits that training never draws from."""
     is_batched: bool = True
     """If not, `reset` is only ever given one task and one episode."""
+
+    @property
+    def step_bytes(self) -> int:
+        """Of one stored step: observation, action, and four scalars."""
+        return 4 * (self.spaces.features + self.spaces.action_size + 4)
 
 
 class SimulatorError(Exception):
@@ -47,13 +52,13 @@ class Step(NamedTuple):
     rewards: Array
     terminated: Array
     truncated: Array
-    extras: dict[str, Array]
+    infos: dict[str, Array]
 
     @classmethod
-    def of_one(cls, observations: Array, reward: float, terminated: bool, **extras: float) -> Self:
+    def of_one(cls, observations: Array, reward: float, terminated: bool, **infos: float) -> Self:
         """For a batch of one episode, which only the horizon truncates."""
         ends = np.full((1, 1), terminated, bool), np.zeros((1, 1), bool)
-        named = {name: np.full((1, 1), value, float) for name, value in extras.items()}
+        named = {name: np.full((1, 1), value, float) for name, value in infos.items()}
         return cls(observations, np.full((1, 1), reward, float), *ends, named)
 
 

@@ -3,17 +3,47 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
+from metarl_l2f.common.settings import Settings
+from metarl_l2f.common.streams import Split
 from metarl_l2f.envs.camera import Camera
 from metarl_l2f.envs.family import Array, Task, TaskFamily
-from metarl_l2f.streams import Split
+from metarl_l2f.envs.settings import FamilySettings, Range
 
 POSE_NOISE, VELOCITY_NOISE = 0.01, 0.1
+
+
+class _Speed(Settings):
+    """{'velocity': 1.5}"""
+
+    velocity: float
+
+
+class _Direction(Settings):
+    """{'direction': 1} or {'direction': -1}"""
+
+    direction: Literal[1, -1]
+
+
+class SpeedSettings(FamilySettings):
+    has_native_physics: ClassVar[bool] = True
+    task_type, task_key = _Speed, "velocity"
+
+    speed_range: Range | None = None
+    """Target speeds in m/s; by default the protocol's."""
+
+
+class DirectionSettings(FamilySettings):
+    has_native_physics: ClassVar[bool] = True
+    task_type, task_key = _Direction, "direction"
+
+    def group(self, task: Task) -> str:
+        return "forward" if task["direction"] > 0 else "backward"
 
 
 class Speeds(NamedTuple):

@@ -1,19 +1,33 @@
 """What the `env.*` settings of every family have."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import ValidationError
+from gymnasium.envs.registration import EnvSpec
+from pydantic import AfterValidator, ValidationError
 
+from metarl_l2f.common.settings import Settings
 from metarl_l2f.envs.family import FamilyInfo, Task, TaskFamily
-from metarl_l2f.settings import Settings
+
+
+def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError(f"The range {list(bounds)} runs backwards. Write it as [low,high].")
+    return bounds
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 
 
 class FamilySettings(Settings):
     has_native_physics: ClassVar[bool] = False
     needs_workers: ClassVar[bool] = False
     """Its steps are Python, or it uses global generators: each task goes to a process."""
+    restarts_simulators: ClassVar[bool] = False
+    """Its simulator may hang or crash, and is then replaced without ending the run."""
+    has_paths: ClassVar[bool] = False
+    """Observations are points in a plane and tasks have a `goal`, so episodes can be drawn."""
     tests_on_other_tasks: ClassVar[bool] = False
     """Test tasks differ in kind from training tasks, so evaluation reports both."""
     task_type: ClassVar[type[Settings] | None] = None
@@ -29,10 +43,18 @@ class FamilySettings(Settings):
 
     @abstractmethod
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
-        """The family. Each is imported here, so that navigation never loads MuJoCo."""
+        """The family, in the process that is to step it."""
 
     def check_installed(self) -> None:
         """Refuse, before any worker starts, if the family's simulator is absent."""
+
+    def user_code(self) -> dict[str, str]:
+        """For each key that makes a run import something, that choice with its arguments."""
+        return {}
+
+    def registration(self) -> EnvSpec | None:
+        """What a script or notebook registered with Gymnasium, which no worker would import."""
+        return None
 
     def code_sources(self) -> list[Any]:
         """The user's code behind the family: names of modules, classes or functions."""
@@ -50,11 +72,11 @@ class FamilySettings(Settings):
         """The task as numbers, for an oracle."""
         return np.ravel(task[self.task_key]).tolist()
 
-    def vector_problem(self, tells_task: bool) -> str | None:
+    def vector_problem(self, shows_task: bool) -> str | None:
         """Why the family cannot be a stable-baselines3 VecEnv, if it cannot."""
         if self.needs_workers:
             return f"env={self.name} is not batched. Use nav2d, a cheetah, an ant or fs10_mujoco."
-        if tells_task and not self.task_key:
+        if shows_task and not self.task_key:
             return f"The tasks of env={self.name} are not numbers that a policy could be told."
         return None
 

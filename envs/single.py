@@ -5,9 +5,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from metarl_l2f.envs.config import EnvSettings
+from metarl_l2f.common.settings import Settings
 from metarl_l2f.envs.family import Array, Task
-from metarl_l2f.settings import Settings
+from metarl_l2f.envs.registry import EnvSettings
 
 
 class _Arguments(Settings):
@@ -48,7 +48,7 @@ class SingleEnv(gymnasium.Env[Array, Array]):
         step = self._family.step(np.asarray(action)[None, None])
         self._steps += 1
         truncated = step.truncated.item() or self._steps >= self._family.info.horizon
-        info = {name: values.item() for name, values in step.extras.items()}
+        info = {name: values.item() for name, values in step.infos.items()}
         return step.observations[0, 0], step.rewards.item(), step.terminated.item(), truncated, info
 
     def render(self) -> Any:

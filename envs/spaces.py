@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 
 # A bound of this size stands for none, as ±float32's largest value does.
 HUGE = 1e9
@@ -59,6 +59,17 @@ class Spaces:
         if isinstance(self.action, spaces.MultiDiscrete):
             return tuple(self.action.nvec.ravel().tolist())
         return (2,) * self.action_size if isinstance(self.action, spaces.MultiBinary) else ()
+
+    @cached_property
+    def policy_outputs(self) -> int:
+        """A mean for each part of a continuous action, or as many logits for each as any needs."""
+        return self.action_size * max(self.choices, default=1)
+
+    def noise(self, rng: np.random.Generator, *shape: int) -> NDArray[np.float32]:
+        """[*shape, output] noise to sample actions with: standard normal, or Gumbel for logits."""
+        if self.choices:
+            return rng.gumbel(size=(*shape, self.policy_outputs)).astype(np.float32)
+        return rng.standard_normal((*shape, self.policy_outputs), np.float32)
 
     def flatten(self, observation: Any) -> NDArray[Any]:
         _check_shapes(self.observation, observation)

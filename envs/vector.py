@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium.spaces import Box
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.envs.family import Array
 from metarl_l2f.envs.settings import FamilySettings
-from metarl_l2f.errors import UserError
 
 
 class FamilyVecEnv(VecEnv):
@@ -26,18 +26,20 @@ class FamilyVecEnv(VecEnv):
         settings: FamilySettings,
         count: int,
         rng: np.random.Generator,
-        tells_task: bool = False,
+        shows_task: bool = False,
         threads: int = 1,
         condition: Callable[[Array], Array] = np.asarray,
     ) -> None:
-        if problem := settings.vector_problem(tells_task):
+        if problem := settings.vector_problem(shows_task):
             raise UserError(problem)
-        self._settings, self._tells_task = settings, tells_task
+        self._settings, self._shows_task = settings, shows_task
         self._family, self._rng, self._condition = settings.build(threads), rng, condition
         info = self._family.info
         self.tasks = self._family.sample_tasks(1, "train", rng)
         """Those of the episodes in play."""
-        observations = Box(-np.inf, np.inf, (info.spaces.features + self._told().shape[1],))
+        observations = Box(
+            -np.inf, np.inf, (info.spaces.features + self._task_features().shape[1],)
+        )
         super().__init__(count, observations, info.spaces.action)
         playback: dict[str, Any] = {"render_fps": round(1 / info.step_seconds)}
         self.metadata |= playback
@@ -47,7 +49,7 @@ class FamilyVecEnv(VecEnv):
             self._rng = np.random.default_rng(self._seeds[0])
         self._reset_seeds()
         self.tasks = self._family.sample_tasks(self.num_envs, "train", self._rng)
-        self._features = self._told()
+        self._features = self._task_features()
         self._time, self._running = 0, np.ones(self.num_envs, bool)
         self._returns, self._lengths, self._successes = np.zeros((3, self.num_envs))
         self._last = self._family.reset(self.tasks, 1, [self._rng] * self.num_envs)[:, 0]
@@ -64,8 +66,8 @@ class FamilyVecEnv(VecEnv):
         self._time += 1
         self._returns += rewards
         self._lengths += running
-        if reports_success := "success" in step.extras:
-            self._successes += running * step.extras["success"][:, 0]
+        if reports_success := "success" in step.infos:
+            self._successes += running * step.infos["success"][:, 0]
         observations = self._observe()
         infos: list[dict[str, Any]] = [{} for _ in rewards]
         is_over = self._time == self._family.info.horizon or not self._running.any()
@@ -98,9 +100,9 @@ class FamilyVecEnv(VecEnv):
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
-    def _told(self) -> Array:
-        """[slot, feature], with no features unless the task is told."""
-        if not self._tells_task:
+    def _task_features(self) -> Array:
+        """[slot, feature], with no features unless the task is shown."""
+        if not self._shows_task:
             return np.zeros((len(self.tasks), 0))
         return np.array([self._settings.task_features(task) for task in self.tasks])
 

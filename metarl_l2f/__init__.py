@@ -1,4 +1,4 @@
-"""Meta-learning with MAML and L2F, for reinforcement learning, regression and classification.
+"""Meta-learning with MAML, L2F and RL², for reinforcement learning, regression and classification.
 
 The names below are the whole Python interface; the submodules are internal. Importing the
 package also registers the built-in environments with Gymnasium.
@@ -8,18 +8,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 import metarl_l2f.envs  # noqa: F401
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 
 if TYPE_CHECKING:
     from metarl_l2f.adaptation.rule import AdaptationRule
-    from metarl_l2f.api import Agent, Run, load_run, train
-    from metarl_l2f.supervised_api import SupervisedRun, load_supervised, train_supervised
-    from metarl_l2f.vector_api import make_vec_env
+    from metarl_l2f.api.rl import Agent, Run, load_run, train
+    from metarl_l2f.api.supervised import SupervisedRun, load_supervised, train_supervised
+    from metarl_l2f.api.vec_env import make_vec_env
+    from metarl_l2f.rl.algorithm import Actor, Algorithm, Continued, Stage
 
 __all__ = [
+    "Actor",
     "AdaptationRule",
     "Agent",
+    "Algorithm",
+    "Continued",
     "Run",
+    "Stage",
     "SupervisedRun",
     "UserError",
     "load_run",
@@ -28,12 +33,12 @@ __all__ = [
     "train",
     "train_supervised",
 ]
-_HOMES = {"AdaptationRule": "adaptation.rule", "make_vec_env": "vector_api"}
+_HOMES = ("adaptation.rule", "rl.algorithm", "api.rl", "api.supervised", "api.vec_env")
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that the environments can be had without waiting for torch.
-    if name in __all__:
-        module = _HOMES.get(name, "supervised_api" if "supervised" in name.lower() else "api")
-        return getattr(importlib.import_module(f"metarl_l2f.{module}"), name)
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := importlib.import_module(f"metarl_l2f.{home}"), name):
+            return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from metarl_l2f.settings import Count, Only, Positive, Settings
+from metarl_l2f.common.settings import Count, Only, Positive, Settings
 
 BUILT_IN = Only("to the built-in MLP, without policy.module", lambda run: not run.policy.module)
 

@@ -1,4 +1,4 @@
-"""Action distributions over [task, sample, ...] tensors, with the pieces that TRPO needs."""
+"""Action distributions over [task, sample, ...] tensors, with the pieces that TRPO and PPO need."""
 
 import math
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ class Gaussian(NamedTuple):
         """`noise` is standard normal, shaped like the mean."""
         return self.mean + self.log_std.exp() * noise
 
-    def mode(self) -> Tensor:
-        return self.mean
+    def entropy(self) -> Tensor:
+        return (self.log_std + 0.5 * math.log(2 * math.pi * math.e)).sum(-1)
 
     def log_prob(self, actions: Tensor) -> Tensor:
         z = (actions - self.mean) * (-self.log_std).exp()
@@ -59,8 +59,9 @@ class Categorical(NamedTuple):
         """`noise` is Gumbel, [task, sample, part × option]."""
         return (self.logits + noise.reshape(self.logits.shape)).argmax(-1)
 
-    def mode(self) -> Tensor:
-        return self.logits.argmax(-1)
+    def entropy(self) -> Tensor:
+        log_p = self.logits.log_softmax(-1)
+        return -(log_p.exp() * log_p).sum((-2, -1))
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self.logits.log_softmax(-1).gather(-1, actions[..., None]).sum((-2, -1))

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+
+from metarl_l2f.common.tensors import Parameters
+from metarl_l2f.policies.config import PolicySettings
 
 # Keeps a feature that has hardly moved yet from exploding when it does.
 MIN_VARIANCE = 1e-2
@@ -24,12 +28,22 @@ class Normaliser:
     def fixed(cls, scale: NDArray[Any]) -> Self:
         return cls(np.zeros(len(scale)), scale.astype(float), np.zeros(len(scale)), np.zeros(1))
 
+    @classmethod
+    def of_state(cls, tensors: Parameters) -> Self:
+        return cls(**{name: value.numpy() for name, value in tensors.items()})
+
+    def state(self) -> Parameters:
+        """As tensors, which stay on the CPU."""
+        return {name: torch.from_numpy(value) for name, value in vars(self).items()}
+
     def __call__(self, observations: NDArray[Any]) -> NDArray[np.float32]:
         centred = observations - self.mean.astype(np.float32)
         centred *= self.scale.astype(np.float32)
         return centred.astype(np.float32, copy=False)
 
-    def after_seeing(self, parts: Iterable[NDArray[Any]]) -> Self:
+    def after_seeing(
+        self, parts: Iterable[NDArray[Any]], min_variance: float = MIN_VARIANCE
+    ) -> Self:
         """Fold [sample, feature] outputs of this normaliser into the running moments.
 
         They come in parts, since one that fits a core's cache is summed several times faster.
@@ -45,5 +59,10 @@ class Normaliser:
         count = self.count + seen
         share = seen / count
         variance = (1 - share) * (self.variance + share * shift**2) + share * batch_variance
-        scale = np.maximum(variance, MIN_VARIANCE) ** -0.5
+        scale = np.maximum(variance, min_variance) ** -0.5
         return type(self)(self.mean + share * shift, scale, variance, count)
+
+
+def initial_normaliser(settings: PolicySettings, observation_scale: NDArray[Any]) -> Normaliser:
+    is_raw = settings.observations == "raw"
+    return Normaliser.fixed(np.ones_like(observation_scale) if is_raw else observation_scale)

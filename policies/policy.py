@@ -1,17 +1,18 @@
 """A policy: a network, and the action distribution that its outputs describe."""
 
 import math
+import uuid
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from metarl_l2f.common.tensors import Parameters
 from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.policies.distributions import Categorical, Distribution, Gaussian
-from metarl_l2f.policies.networks import MLP, UserNetwork, Weights
+from metarl_l2f.policies.mlp import MLP
+from metarl_l2f.policies.user_network import UserNetwork
 
 MIN_LOG_STD = math.log(1e-6)
 # Finite, so that an impossible option adds 0 to the KL and not 0 × ∞.
@@ -21,26 +22,28 @@ IMPOSSIBLE = -1e9
 class Policy:
     """Holds no weights: each call is given [task, ...] weights, a set for every task."""
 
-    def __init__(self, settings: PolicySettings, spaces: Spaces) -> None:
+    def __init__(self, settings: PolicySettings, spaces: Spaces, features: int = 0) -> None:
+        """The MLP reads `features` inputs; by default the observations."""
+        self._recipe = uuid.uuid4(), settings, spaces, features
         self._choices = spaces.choices
         self._initial_std = settings.initial_std
-        self._outputs = spaces.action_size * max(self._choices, default=1)
+        self._outputs = spaces.policy_outputs
         self._network = (
             UserNetwork(settings, spaces.observation_shape, self._outputs)
             if settings.module
-            else MLP(settings, spaces.features, self._outputs)
+            else MLP(settings, features or spaces.features, self._outputs)
         )
         self.frozen = self._network.frozen
         """A user's module's tensors that are not learned, such as a pretrained encoder's."""
 
-    def initial_weights(self) -> Weights:
+    def initial_weights(self) -> Parameters:
         """One set, without a task axis, drawn from torch's global generator."""
         weights = self._network.initial_weights()
         if not self._choices:
             weights["log_std"] = torch.full((self._outputs,), math.log(self._initial_std))
         return weights
 
-    def __call__(self, weights: Weights, inputs: Tensor) -> Distribution:
+    def __call__(self, weights: Parameters, inputs: Tensor) -> Distribution:
         """The action distribution for [task, sample, feature] normalised observations."""
         if not self._choices:
             network_weights = {name: w for name, w in weights.items() if name != "log_std"}
@@ -53,8 +56,16 @@ class Policy:
             logits = logits.masked_fill(padding, IMPOSSIBLE)
         return Categorical(logits)
 
-    def noise(self, rng: np.random.Generator, *shape: int) -> NDArray[Any]:
-        """[*shape, output] noise of the kind that this policy's distribution samples with."""
-        if self._choices:
-            return rng.gumbel(size=(*shape, self._outputs)).astype(np.float32)
-        return rng.standard_normal((*shape, self._outputs), np.float32)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process builds its own, once: a user's module may hold a large frozen encoder."""
+        return _in_this_process, self._recipe
+
+
+_received: dict[uuid.UUID, Policy] = {}
+
+
+def _in_this_process(identity: uuid.UUID, *arguments: Any) -> Policy:
+    if (policy := _received.get(identity)) is None:
+        _received.clear()
+        policy = _received[identity] = Policy(*arguments)
+    return policy

@@ -1,17 +1,18 @@
 import json
 import time
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import psutil
 import torch
 
-from metarl_l2f.cli.configure import for_training
-from metarl_l2f.rl.adapting import Adaptation
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import RL, kind_of
 from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.learner import open_learner
-from metarl_l2f.rl.saved import Saved
+from metarl_l2f.rl.setup import open_setup
+from metarl_l2f.runs.checkpoints import load_checkpoint
 
 ROOT = Path(__file__).resolve().parents[1]
 TINY = {
@@ -28,6 +29,15 @@ TINY = {
 TINY_WORDS = [f"{key}={value}" for key, value in TINY.items()]
 WITHOUT_MLP = {key: value for key, value in TINY.items() if key != "policy.hidden"}
 NO_EVALUATION = {"eval.after_training": False}
+TRAINING_KEY = Key(0, "train")
+
+
+def for_training(choices, directory=None):
+    return training_config(RL, choices, directory)
+
+
+def checkpoint_of(run, name=None):
+    return load_checkpoint(kind_of(run).config, run, name)
 
 
 def gym_choices(name, **kwargs):
@@ -39,22 +49,29 @@ def line(name="Line", **kwargs):
 
 
 @contextmanager
-def tiny_learner(choices=None):
-    with open_learner(for_training(TINY | (choices or {}))) as learner:
-        yield learner
+def tiny_setup(choices=None):
+    with open_setup(for_training(TINY | (choices or {}))) as setup:
+        yield setup
 
 
-def first_batch(learner, tasks=3, episodes=4):
-    key = Key(0, "train")
+def stages(setup, tasks, lanes, steps, key=TRAINING_KEY, state=None):
+    """From step 0; by default of the untrained state."""
     if isinstance(tasks, int):
-        tasks = learner.rollouts.sample_tasks(tasks, key)
-    return Adaptation(learner, learner.initial_state(), tasks, episodes, key).rollout()
+        tasks = setup.rollouts.sample_tasks(tasks, key)
+    found = setup.algorithm.adapt(state or setup.initial_state(), setup.rollouts, tasks, lanes, key)
+    return list(islice(found, steps + 1))
+
+
+def first_batch(setup, tasks=3, episodes=4):
+    return stages(setup, tasks, episodes, 0)[0].trajectories
 
 
 def assert_same_episodes(one, other):
     np.testing.assert_array_equal(one.mask, other.mask)
-    for name in ("inputs", "actions", "log_probs", "rewards"):
+    for name in ("observations", "actions", "rewards"):
         np.testing.assert_array_equal(getattr(one, name)[one.mask], getattr(other, name)[one.mask])
+    for name, values in one.extras.items():
+        np.testing.assert_array_equal(values[one.mask], other.extras[name][one.mask])
 
 
 def untimed_metrics(folder):
@@ -65,7 +82,7 @@ def untimed_metrics(folder):
 def assert_same_run(one, other, checkpoints=("last", "best_training")):
     assert untimed_metrics(one) == untimed_metrics(other)
     for name in checkpoints:
-        first, second = Saved.load(one, name), Saved.load(other, name)
+        first, second = checkpoint_of(one, name), checkpoint_of(other, name)
         assert first.progress == second.progress
         torch.testing.assert_close(first.tensors, second.tensors, rtol=0, atol=0)
 

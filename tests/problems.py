@@ -5,17 +5,14 @@ import torch
 from gymnasium import spaces
 from torch.utils._pytree import tree_map_only
 
-from metarl_l2f.adaptation.inner_loop import section
+from metarl_l2f.common.pool import TaskPool
+from metarl_l2f.common.tensors import flattened, replaced
+from metarl_l2f.envs.family import FamilyInfo
 from metarl_l2f.envs.spaces import Spaces
-from metarl_l2f.policies.config import PolicySettings
-from metarl_l2f.rl.algo_config import AlgoSettings
-from metarl_l2f.rl.chunks import Chunks
-from metarl_l2f.rl.config import PrompSettings
-from metarl_l2f.rl.experience import Experience
-from metarl_l2f.rl.method import Evidence, Method
-from metarl_l2f.rl.objective import MetaObjective
-from metarl_l2f.rl.outer_loss import OuterLoss
-from metarl_l2f.rl.samples import Samples
+from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch
+from metarl_l2f.rl.algorithms.maml.objective import MetaObjective
+from metarl_l2f.rl.algorithms.maml.variant import build_variant
+from metarl_l2f.rl.config import Config
 
 EPISODE_LENGTHS = (3, 1)
 
@@ -24,31 +21,34 @@ class Problem:
     def __init__(self, discrete=False, lengths=(6, 4, 5), **algo):
         torch.manual_seed(0)
         self.discrete, self.lengths = discrete, lengths
-        self.settings = AlgoSettings(**{"inner_rate": 0.3, "context_size": 2} | algo)
+        algo = {"inner_rate": 0.3, "context_size": 2} | algo
+        config = Config.parse({"algo": algo, "policy": {"hidden": [3], "activation": "tanh"}})
         actions = spaces.Discrete(3) if discrete else spaces.Box(-1, 1, (2,))
-        network = PolicySettings(hidden=(3,), activation="tanh")
-        self.method = Method(self.settings, network, Spaces(spaces.Box(-1, 1, (2,)), actions))
-        fresh = self.method.initial_meta()
+        env = FamilyInfo(Spaces(spaces.Box(-1, 1, (2,)), actions), 3, None, 1)
+        self.settings = config.algo
+        self.model, self._probe, self._loss, _ = build_variant(config, env)
+        fresh = self.model.initial_meta()
         # The encoder's layers are wide, and as much noise would saturate everything after them.
-        self.meta = {
+        noisy = {
             name: (w + (0.03 if "encoder" in name else 0.3) * torch.randn_like(w)).double()
-            for name, w in fresh.items()
+            for name, w in flattened(fresh).items()
         }
         self._draws = torch.Generator().manual_seed(1)
-        self.experience = self._sample()
+        self.sampled = self._sample(replaced(fresh, noisy))
+
+    @property
+    def meta(self):
+        return self.sampled.meta
 
     def move(self, device):
-        moved = tree_map_only(torch.Tensor, lambda x: x.to(device), (self.meta, self.experience))
-        self.meta, self.experience = moved
+        self.sampled = tree_map_only(torch.Tensor, lambda x: x.to(device), self.sampled)
 
     def objective(self, device="cpu"):
         self.move(device)
-        loss = OuterLoss(self.method, PrompSettings(), iteration=1)
-        chunks = Chunks(torch.device(device), threads=2)
-        return MetaObjective(self.method, loss, self.meta, self.experience, chunks)
+        return MetaObjective(self._loss, self.sampled, TaskPool(torch.device(device), threads=2))
 
     def oracle(self):
-        evidence, batches, _, credit = self.experience
+        features, batches = self.sampled.features, self.sampled.batches
 
         def plain(samples, task):
             real = slice(self.lengths[task])
@@ -58,38 +58,39 @@ class Problem:
 
         def episodes(task):
             lengths = EPISODE_LENGTHS if self.settings.modulation else ()
-            return [evidence.episodes[task, i, :length, :-1] for i, length in enumerate(lengths)]
+            return [features["episodes"][task, i, :length, :-1] for i, length in enumerate(lengths)]
 
         tasks = [
             oracle.Task(
-                evidence.embedding[task],
+                features["embedding"][task],
                 [plain(batch, task) for batch in batches],
                 episodes(task),
-                0 if credit is None else credit[task],
+                features["credit"][task] if "credit" in features else 0,
             )
             for task in range(len(self.lengths))
         ]
-        return oracle.Oracle(self.meta, tasks, self.settings)
+        return oracle.Oracle(flattened(self.meta), tasks, self.settings)
 
-    def _sample(self):
-        method, meta = self.method, self.meta
-        evidence = Evidence(self._noise(method.embedding_size(section(meta, "initial."))))
+    def _sample(self, meta):
+        model = self.model
+        features = {"embedding": self._noise(model.embedding_size(meta["initial"]))}
         if self.settings.modulation:
             real = (torch.arange(3) < torch.tensor(EPISODE_LENGTHS)[:, None])[..., None]
             points = self._noise(2, 3, 6)
             points[..., -1] = 1
-            evidence = evidence._replace(episodes=points * real)
-        weights, iterates = method.start(meta, evidence), []
-        batches = [self._samples(method.unadapted(meta, evidence))]
-        if method.probes:
+            features["episodes"] = points * real
+        weights, iterates = model.start(meta, features), []
+        batches = [self._samples(model.unadapted(meta, features))]
+        if self._probe:
             batches.append(self._samples(weights))
         for step in range(self.settings.inner_steps):
-            batches[-1] = method.with_fixed_noise(weights, batches[-1])
-            weights = method.step(meta, weights, batches[-1], step)
+            batches[-1] = model.for_replay(weights, batches[-1])
+            weights = model.step(meta, weights, batches[-1], step)
             iterates.append(weights)
             batches.append(self._samples(weights))
-        credit = self._noise() if self.settings.outer == "emaml" else None
-        return Experience(evidence, batches, iterates, credit)
+        if self.settings.outer == "emaml":
+            features["credit"] = self._noise()
+        return MetaBatch(meta, 1, features, batches, iterates)
 
     def _noise(self, *shape):
         return torch.randn(len(self.lengths), *shape, generator=self._draws).double()
@@ -98,7 +99,7 @@ class Problem:
         lengths, longest = torch.tensor(self.lengths)[:, None], max(self.lengths)
         mask = (torch.arange(longest) < lengths).double()
         inputs = self._noise(longest, 2)
-        distribution = self.method.distribution(weights, inputs)
+        distribution = self.model.distribution(weights, inputs)
         actions = distribution.sample(self._noise(longest, 3 if self.discrete else 2))
         log_probs = distribution.log_prob(actions)
-        return Samples(inputs, actions, log_probs, self._noise(longest), mask / lengths)
+        return Batch(inputs, actions, log_probs, self._noise(longest), mask / lengths)

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 from baseline import Baseline, Cheetah
-from helpers import TINY
+from helpers import TINY, for_training
 
-from metarl_l2f.cli.configure import for_training
-from metarl_l2f.envs.cheetah import OBSERVATION_SCALE
+from metarl_l2f.envs.halfcheetah import OBSERVATION_SCALE
 
 
 def test_the_baseline_learns_to_navigate():

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,8 @@ def test_an_installed_copy_is_one_package_with_a_working_command(route, tmp_path
     source = tmp_path / "source"
     source.mkdir()
     for name in SOURCES:
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+        copy = partial(shutil.copytree, symlinks=True) if (ROOT / name).is_dir() else shutil.copy
+        copy(ROOT / name, source / name)
     if route == "wheel":
         run(sys.executable, "-m", "pip", "wheel", *OFFLINE, source)
         (target,) = tmp_path.glob("*.whl")

@@ -1,5 +1,5 @@
 # @package _global_
-# A reference line: a policy that is told the task, and does not adapt. Needs the sb3 extra.
+# A baseline: a policy that observes the task, and does not adapt. Needs the sb3 extra.
 algo:
   name: oracle
   baseline: oracle

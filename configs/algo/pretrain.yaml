@@ -1,5 +1,5 @@
 # @package _global_
-# A reference line: one policy trained on all tasks, then fine-tuned. Needs the sb3 extra.
+# A baseline: one policy trained on all tasks, then fine-tuned. Needs the sb3 extra.
 algo:
   name: pretrain
   baseline: pretrain

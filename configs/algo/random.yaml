@@ -1,5 +1,5 @@
 # @package _global_
-# A reference line: gradient steps from an untrained policy.
+# A baseline: gradient steps from an untrained policy.
 algo:
   name: random
   baseline: random

@@ -1,21 +1,5 @@
 # @package _global_
 # FS10's fifteen manipulation tasks in our own MuJoCo scenes.
+defaults: [/tuned/fs10_mujoco/default, _self_]
 env:
   name: fs10_mujoco
-# Chosen on validation tasks, for all methods alike: see docs/manipulation-results.md.
-algo:
-  inner_rate: 0.1
-policy:
-  initial_std: 0.5
-train:
-  iterations: 60
-  tasks: 10
-  episodes: 20
-eval:
-  tasks: 50
-  episodes: 40
-advantage:
-  discount: 0.95
-  gae_lambda: 0.9
-trpo:
-  max_kl: 0.05

@@ -1,6 +1,5 @@
 # @package _global_
 # Your own Gymnasium environment, named by env.id.
+defaults: [/tuned/gym/default, _self_]
 env:
   name: gym
-policy:
-  observations: running

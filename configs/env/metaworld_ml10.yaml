@@ -1,21 +1,5 @@
 # @package _global_
 # Meta-World's ML10: ten training tasks and five test tasks.
+defaults: [/tuned/metaworld_ml10/default, _self_]
 env:
   name: metaworld_ml10
-# Not tuned.
-algo:
-  inner_rate: 0.03
-policy:
-  initial_std: 0.5
-  observations: running
-train:
-  tasks: 10
-  episodes: 10
-  validation_tasks: 10
-eval:
-  tasks: 20
-  episodes: 10
-advantage:
-  gae_lambda: 0.95
-trpo:
-  max_kl: 0.02

@@ -1,16 +1,5 @@
 # @package _global_
 # RLBench's FS10-V1, with sparse rewards. Needs CoppeliaSim.
+defaults: [/tuned/rlbench_fs10/default, _self_]
 env:
   name: rlbench_fs10
-# Not tuned. The batches are small because the simulator is slow.
-algo:
-  inner_rate: 0.03
-policy:
-  observations: running
-train:
-  tasks: 10
-  episodes: 10
-  validation_tasks: 10
-eval:
-  tasks: 10
-  episodes: 10

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from metarl_l2f.common.streams import Split
 from metarl_l2f.envs.family import Task, in_turn
-from metarl_l2f.streams import Split
 
 # RLBench's class names, in snake case and in its order.
 TRAINING_TASKS = (

@@ -6,6 +6,8 @@ from functools import cache
 
 import numpy as np
 
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import Split
 from metarl_l2f.envs.camera import Camera
 from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily
 from metarl_l2f.envs.fs10 import arm
@@ -15,8 +17,6 @@ from metarl_l2f.envs.fs10.simulation import STEP_SECONDS, Simulation, scene_mode
 from metarl_l2f.envs.fs10.split import sample_tasks
 from metarl_l2f.envs.fs10.tasks import RULES, Rules
 from metarl_l2f.envs.spaces import vector_spaces
-from metarl_l2f.errors import UserError
-from metarl_l2f.streams import Split
 
 # Each is followed by the gripper.
 ARM_ACTIONS = {"end_effector": 4, "joint_velocity": arm.JOINTS}

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from metarl_l2f.settings import Count, Fraction, NonNegative, Only, Positive, Settings
+from metarl_l2f.common.settings import Count, Fraction, NonNegative, Only, Positive, Settings
 
 WITH_EMBEDDING = Only(
     "to methods that read a task's gradients, such as algo=l2f",
@@ -49,6 +49,10 @@ class AdaptationSettings(Settings):
         dict[str, JsonValue], Only("with algo.module", lambda run: run.algo.module)
     ] = Field(default_factory=dict)
     """Arguments for its constructor."""
+
+    @property
+    def learns_rates(self) -> bool:
+        return self.learned_rates != "none"
 
 
 class InnerLoopSettings(AdaptationSettings):

@@ -1,10 +1,9 @@
 """Adaptation, written once: every trainer, evaluation, video and diagnostic calls it.
 
-*Meta-parameters* are what the outer loop learns: the initialisation θ under `initial.`, the
-attenuator's parameters under `attenuator.`, learned inner rates under `rates.` and those of a
-user's rule under `rule.`. A trainer may keep others beside them, which never adapt. *Weights* are
-a learner's, with a leading task axis. The caller owns the loop over steps, because RL has to
-sample between them.
+*Meta-parameters* are what the outer loop learns, in groups: the `initial` weights θ, the
+`attenuator`, learned inner `rates` and a user's `rule`. A trainer may keep other groups beside
+them, which never adapt. *Weights* are a learner's, with a leading task axis. The caller owns the
+loop over steps, because RL has to sample between them.
 """
 
 from collections.abc import Callable
@@ -13,10 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.attenuation import Parameters, choose_attenuator
 from metarl_l2f.adaptation.config import AdaptationSettings, InnerLoopSettings
+from metarl_l2f.adaptation.l2f import TaskEmbedding, choose_attenuator
 from metarl_l2f.adaptation.rule import AdaptationRule, CheckedRule
 from metarl_l2f.adaptation.steps import conditioned, initial_rates, rates_at
+from metarl_l2f.common.tensors import Parameters, Tree, for_tasks
 
 Loss = Callable[[Parameters], Tensor]
 """[task] losses of [task, ...] weights."""
@@ -27,46 +27,38 @@ class InnerLoop:
         self.settings = InnerLoopSettings.widened(settings)
         self._attenuator = choose_attenuator(self.settings)
         self._rule = CheckedRule(settings) if settings.module else AdaptationRule()
-
-    @property
-    def reads_gradients(self) -> bool:
+        self.reads_gradients = settings.attenuation == "task" or self._rule.reads_gradients
         """Whether the starting point depends on an embedding of the task."""
-        return self.settings.attenuation == "task" or self._rule.reads_gradients
+        self.embedding = TaskEmbedding(self.reads_gradients and settings.normalise_embedding)
 
-    def meta_parameters(self, initial: Parameters, embedding_size: int | None = None) -> Parameters:
-        """Fresh meta-parameters around initial weights. An embedding has an entry for each."""
-        meta = prefixed("initial.", initial)
-        if self._attenuator:
-            size = embedding_size or len(initial)
-            meta |= prefixed("attenuator.", self._attenuator.initial_parameters(initial, size))
-        meta |= prefixed("rates.", initial_rates(initial, self.settings))
-        return meta | prefixed("rule.", self._rule.parameters(initial))
+    def meta_parameters(self, initial: Parameters, embedding_size: int) -> Tree:
+        """Fresh meta-parameters around initial weights."""
+        attenuator = self._attenuator
+        return {
+            "initial": initial,
+            "attenuator": attenuator.initial_parameters(initial, embedding_size)
+            if attenuator
+            else {},
+            "rates": initial_rates(initial, self.settings),
+            "rule": self._rule.parameters(initial),
+        }
 
-    def layers(self, meta: Parameters) -> list[str]:
-        return list(section(meta, "initial."))
-
-    def initialisation(self, meta: Parameters, tasks: int) -> Parameters:
-        """θ for every task, before any attenuation."""
-        return for_tasks(section(meta, "initial."), tasks)
-
-    def gamma(self, meta: Parameters, embedding: Tensor) -> Tensor | None:
+    def gamma(self, meta: Tree, embedding: Tensor) -> Tensor | None:
         """[task, layer] attenuation, if the method has any."""
         if self._attenuator is None:
             return None
-        return self._attenuator.gamma(section(meta, "attenuator."), embedding)
+        return self._attenuator.gamma(meta["attenuator"], embedding)
 
-    def start(
-        self, meta: Parameters, embedding: Tensor, initial: Parameters | None = None
-    ) -> Parameters:
+    def start(self, meta: Tree, embedding: Tensor, initial: Parameters | None = None) -> Parameters:
         """The weights that the first step starts from: θ, or each task's `initial`, attenuated."""
-        weights = initial or self.initialisation(meta, len(embedding))
+        weights = initial or for_tasks(meta["initial"], len(embedding))
         if self._attenuator:
-            weights = self._attenuator.apply(section(meta, "attenuator."), weights, embedding)
-        return self._rule.start(section(meta, "rule."), weights, embedding)
+            weights = self._attenuator.apply(meta["attenuator"], weights, embedding)
+        return self._rule.start(meta["rule"], weights, embedding)
 
     def step(
         self,
-        meta: Parameters,
+        meta: Tree,
         weights: Parameters,
         loss: Loss,
         step: int,
@@ -76,8 +68,8 @@ class InnerLoop:
         """Every task's gradient step with this number, from 0; differentiable if weights are."""
         gradients = task_gradients(weights, loss, differentiable=not self.settings.first_order)
         gradients = conditioned(gradients, self.settings, noise)
-        gradients = self._rule.direction(section(meta, "rule."), weights, gradients, step)
-        if rates := rates_at(section(meta, "rates."), step, self.settings):
+        gradients = self._rule.direction(meta["rule"], weights, gradients, step)
+        if rates := rates_at(meta["rates"], step, self.settings):
             return {
                 name: weight.addcmul(gradients[name], rates[name], value=-rate_factor)
                 for name, weight in weights.items()
@@ -120,16 +112,3 @@ def shortened(
             for name, weight in after.items()
         }
     return after
-
-
-def section(meta: Parameters, prefix: str) -> Parameters:
-    return {name.removeprefix(prefix): v for name, v in meta.items() if name.startswith(prefix)}
-
-
-def prefixed(prefix: str, parameters: Parameters) -> Parameters:
-    return {prefix + name: value for name, value in parameters.items()}
-
-
-def for_tasks(parameters: Parameters, tasks: int) -> Parameters:
-    """The same values for every task, without copies."""
-    return {name: value.expand(tasks, *value.shape) for name, value in parameters.items()}

@@ -1,16 +1,14 @@
 """The published interface for a user's own method, and the checks around its calls."""
 
-import pkgutil
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.attenuation import Parameters
 from metarl_l2f.adaptation.config import AdaptationSettings
-from metarl_l2f.errors import UserError
-from metarl_l2f.user_code import blamed_on, import_from
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.tensors import Parameters
+from metarl_l2f.common.user_code import blamed_on, named_class
 
 
 class AdaptationRule:
@@ -44,14 +42,8 @@ class CheckedRule(AdaptationRule):
 
     def __init__(self, settings: AdaptationSettings) -> None:
         self._name = f"algo.module={settings.module}"
-        import_from(str(Path.cwd()))
-        with blamed_on(f"Importing {self._name} (a module found from the working directory)"):
-            rule_class = pkgutil.resolve_name(str(settings.module))
-        if not (isinstance(rule_class, type) and issubclass(rule_class, AdaptationRule)):
-            raise UserError(
-                f"{self._name} must name a subclass of metarl_l2f.AdaptationRule, "
-                "as my_module:MyRule."
-            )
+        wanted = "metarl_l2f.AdaptationRule, as my_module:MyRule. An Algorithm needs algo=custom"
+        rule_class = named_class(self._name, AdaptationRule, wanted)
         with blamed_on(f"{self._name}, called with algo.kwargs,"):
             self._rule = rule_class(**settings.kwargs)
         self._tried: set[str] = set()

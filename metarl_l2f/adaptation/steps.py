@@ -1,4 +1,4 @@
-"""What shapes the inner steps: learned rates, clipping, DropGrad and their shares of the loss."""
+"""What shapes the inner steps: learned rates, clipping, DropGrad and their weights in the loss."""
 
 import math
 
@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.attenuation import Parameters
 from metarl_l2f.adaptation.config import InnerLoopSettings
+from metarl_l2f.common.tensors import Parameters
 
 # MAML++ keeps this share of the loss on the earlier steps until its annealing ends.
 EARLY_STEP_FLOOR = 0.03
@@ -33,7 +33,7 @@ def rates_at(rates: Parameters, step: int, settings: InnerLoopSettings) -> Param
     return {name: by_step[min(step, len(by_step) - 1)] for name, by_step in rates.items()}
 
 
-def step_shares(steps: int, annealed_over: int, iteration: int) -> dict[int, float]:
+def step_weights(steps: int, annealed_over: int, iteration: int) -> dict[int, float]:
     """The weight in the outer loss of the loss after each number of steps."""
     done = iteration - 1
     if done >= annealed_over:

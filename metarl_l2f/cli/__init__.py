@@ -1,1 +1,1 @@
-"""The commands: settings in, short errors out. Hydra is used here and nowhere else."""
+"""The commands: arguments in, short errors out."""

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from metarl_l2f.analysis.compare import compare
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.arguments import parse_one
 from metarl_l2f.cli.display import show_table
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.config.overrides import parse_one
+from metarl_l2f.experiments.comparison.report import compare
 from metarl_l2f.runs.outputs import chosen_place
 
 DEFAULT_OUT = "comparison"

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.arguments import parse_one
-from metarl_l2f.cli.configure import for_stored_run
 from metarl_l2f.cli.display import show_results, show_table
+from metarl_l2f.config.choices import stored_run
+from metarl_l2f.config.kinds import RL
+from metarl_l2f.config.overrides import parse_one
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import EvalSettings
-from metarl_l2f.rl.learner import open_learner
 from metarl_l2f.rl.results import Results, caption, terminal_table, write_evaluation
+from metarl_l2f.rl.setup import open_setup
 from metarl_l2f.rl.success import SUCCESS_NOTE, success_rates, success_rows
 from metarl_l2f.runs.outputs import run_place
 
@@ -21,10 +22,10 @@ def main(arguments: list[str]) -> int:
     parser.epilog = usage.section("keys (those not given keep the run's values)", keys)
     flags = parser.parse_intermixed_args(arguments)
 
-    saved, config = for_stored_run(parse_one(flags.words), flags.config_dir)
-    place = run_place(saved, config, "eval")
-    with open_learner(config) as learner:
-        results = write_evaluation(learner, saved, place)
+    checkpoint, config = stored_run(RL, parse_one(flags.words), flags.config_dir)
+    place = run_place(checkpoint, config, "eval")
+    with open_setup(config) as setup:
+        results = write_evaluation(setup, checkpoint, place)
     show_returns(results, place.folder)
     return 0
 

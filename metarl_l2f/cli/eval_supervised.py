@@ -1,14 +1,14 @@
 """Evaluate a supervised run on held-out tasks, before and after each adaptation step."""
 
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.arguments import parse_one
-from metarl_l2f.cli.configure import stored_run
 from metarl_l2f.cli.display import show_results
-from metarl_l2f.cli.kinds import SUPERVISED
+from metarl_l2f.config.choices import stored_run
+from metarl_l2f.config.kinds import SUPERVISED
+from metarl_l2f.config.overrides import parse_one
 from metarl_l2f.runs.outputs import run_place
 from metarl_l2f.supervised.config import EvalSettings
-from metarl_l2f.supervised.learner import open_learner
 from metarl_l2f.supervised.results import caption, terminal_table, write_evaluation
+from metarl_l2f.supervised.setup import open_setup
 
 KEYS = {
     "task=NAME task.root=DIR": "Another set, with this run's ways, shots and image size.",
@@ -24,9 +24,9 @@ def main(arguments: list[str]) -> int:
     parser.epilog = usage.section("keys (those not given keep the run's values)", keys)
     flags = parser.parse_intermixed_args(arguments)
 
-    saved, config = stored_run(SUPERVISED, parse_one(flags.words), flags.config_dir)
-    place = run_place(saved, config, "eval")
-    with open_learner(config, trained=saved.origin.data) as learner:
-        results = write_evaluation(learner, saved, place)
+    checkpoint, config = stored_run(SUPERVISED, parse_one(flags.words), flags.config_dir)
+    place = run_place(checkpoint, config, "eval")
+    with open_setup(config, trained=checkpoint.origin.data) as setup:
+        results = write_evaluation(setup, checkpoint, place)
     show_results(caption(results), terminal_table(results), place.folder / "scores.png")
     return 0

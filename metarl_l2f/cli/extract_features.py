@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.arguments import parse_one
-from metarl_l2f.cli.configure import training_config
 from metarl_l2f.cli.display import counter
-from metarl_l2f.cli.kinds import SUPERVISED
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.config.choices import training_config
+from metarl_l2f.config.kinds import SUPERVISED
+from metarl_l2f.config.overrides import parse_one
 from metarl_l2f.runs.outputs import chosen_place, publishing
 from metarl_l2f.supervised.data.embeddings import FILE_NAME
 from metarl_l2f.supervised.data.loading import load_images
 from metarl_l2f.supervised.extraction import ExtractionSettings, extract
-from metarl_l2f.supervised.tasks.config import ImageSettings
+from metarl_l2f.supervised.task_settings import ImageSettings
 
 KEYS = {
     "task=NAME task.root=DIR": "The set of images, with the task.* keys that say how to read it.",

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib import metadata
 from types import FrameType
 
-from metarl_l2f.errors import UserError, report, suggestion
+from metarl_l2f.common.errors import UserError, report, suggestion
 
 COMMANDS = {
     "train-rl": "meta-train a policy, then evaluate it",

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.arguments import parse_one
-from metarl_l2f.cli.configure import STEP_KEYS, Use, stored_run
 from metarl_l2f.cli.display import show_table
-from metarl_l2f.cli.kinds import SUPERVISED
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.config.choices import STEP_KEYS, Use, stored_run
+from metarl_l2f.config.kinds import SUPERVISED
+from metarl_l2f.config.overrides import parse_one
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.runs.code import code_hashes
 from metarl_l2f.runs.files import write_atomically
@@ -39,20 +39,20 @@ def main(arguments: list[str]) -> int:
             raise UserError(f"Add {key}=PATH. {text}")
     support, images = (Path(choices.pop(key)).expanduser() for key in PATHS)
 
-    saved, config = stored_run(SUPERVISED, choices, use=USE)
+    checkpoint, config = stored_run(SUPERVISED, choices, use=USE)
     now = Origin(code=code_hashes(config.code_sources()))
-    labelled, inputs = label_pictures(saved, config, support, images)
+    labelled, inputs = label_pictures(checkpoint, config, support, images)
     rows = [
         {"image": str(one.image), "label": one.label, "probability": round(one.probability, 6)}
         for one in labelled
     ]
 
-    file = Path(config.out or run_home(saved)).expanduser()
+    file = Path(config.out or run_home(checkpoint)).expanduser()
     file = file if file.suffix.lower() == ".csv" else file / "predictions.csv"
     place = Place(file.parent, file.stem, is_typed=bool(config.out))
-    with publishing(place, request(saved, config, now, inputs=inputs)) as folder:
+    with publishing(place, request(checkpoint, config, now, inputs=inputs)) as folder:
         write_atomically(folder / file.name, Table(rows).csv())
-    print(*caption_lines(labels(saved, config, now)), sep="\n")
+    print(*caption_lines(labels(checkpoint, config, now)), sep="\n")
     show_table(Table(rows[:SHOWN_ROWS]))
     if known := [one.label == one.truth for one in labelled if one.truth is not None]:
         print(

@@ -1,12 +1,13 @@
 """Film a run: one task before and after each adaptation step, side by side."""
 
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.arguments import parse_one, pop_section
-from metarl_l2f.cli.configure import Use, for_stored_run
-from metarl_l2f.rl.filming import VideoSettings, film
-from metarl_l2f.rl.learner import open_learner
+from metarl_l2f.common.settings import Settings
+from metarl_l2f.config.choices import Use, stored_run
+from metarl_l2f.config.kinds import RL
+from metarl_l2f.config.overrides import parse_one, pop_section
+from metarl_l2f.rl.setup import open_setup
+from metarl_l2f.rl.video import VideoSettings, film
 from metarl_l2f.runs.outputs import run_place
-from metarl_l2f.settings import Settings
 
 USE = Use("a video, which has video.tasks,", ignores=("eval.tasks",))
 
@@ -25,8 +26,8 @@ def main(arguments: list[str]) -> int:
 
     choices = parse_one(flags.words)
     video = pop_section(choices, _Keys).video
-    saved, config = for_stored_run(choices, flags.config_dir, USE)
-    with open_learner(config, filming=True) as learner:
-        caption, files = film(learner, saved, video, run_place(saved, config, "videos"))
+    checkpoint, config = stored_run(RL, choices, flags.config_dir, USE)
+    with open_setup(config, filming=True) as setup:
+        caption, files = film(setup, checkpoint, video, run_place(checkpoint, config, "videos"))
     print(caption, *(f"Wrote {file}" for file in files), sep="\n")
     return 0

@@ -4,17 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.arguments import parse_one, pop_section
-from metarl_l2f.cli.configure import STEP_KEYS, Use, stored_run
 from metarl_l2f.cli.display import counter, show_table
-from metarl_l2f.cli.kinds import SUPERVISED
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.settings import Settings
+from metarl_l2f.config.choices import STEP_KEYS, Use, stored_run
+from metarl_l2f.config.kinds import SUPERVISED
+from metarl_l2f.config.overrides import parse_one, pop_section
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.runs.code import code_hashes
 from metarl_l2f.runs.labels import caption_lines, labels, request
 from metarl_l2f.runs.origin import UNRECORDED, Origin
 from metarl_l2f.runs.outputs import Place, publishing, run_home
-from metarl_l2f.settings import Settings
 from metarl_l2f.tracking.clips import find_clips
 from metarl_l2f.tracking.config import TrackSettings
 from metarl_l2f.tracking.following import Track, open_tracker
@@ -44,19 +44,24 @@ def main(arguments: list[str]) -> int:
     video, box = Path(choices.pop("video")).expanduser(), choices.pop("box", None)
     settings = pop_section(choices, _Keys).track
     use = USE._replace(has_trained_weights=settings.meta_trained)
-    saved, config = stored_run(SUPERVISED, choices, use=use)
+    checkpoint, config = stored_run(SUPERVISED, choices, use=use)
     clips, now = find_clips(video, box), Origin(code=code_hashes(config.code_sources()))
-    about = labels(saved, config, now) | {"steps": config.eval.steps, "track": settings.plain()}
+    about = labels(checkpoint, config, now) | {
+        "steps": config.eval.steps,
+        "track": settings.plain(),
+    }
     if not settings.meta_trained:
         about["checkpoint"] = {"name": "before meta-training", "iteration": 0}
 
-    out = Path(config.out or run_home(saved) / "tracks").expanduser()
+    out = Path(config.out or run_home(checkpoint) / "tracks").expanduser()
     if not (settings.meta_trained or config.out):
         out /= "untrained"
     folders = [out / (clip.name.strip(". ") or "video") for clip in clips]
-    asked = [request(saved, config, now, track=settings.plain(), clip=c.identity()) for c in clips]
+    asked = [
+        request(checkpoint, config, now, track=settings.plain(), clip=c.identity()) for c in clips
+    ]
     tracks, rows = [], []
-    with open_tracker(saved, config, settings) as follow:
+    with open_tracker(checkpoint, config, settings) as follow:
         for clip, folder, own in zip(clips, folders, asked, strict=True):
             with publishing(Place(folder, "track"), own) as staging:
                 with counter(f"Tracking in {clip.name}") as advance:

@@ -3,8 +3,8 @@
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.display import progress
 from metarl_l2f.cli.eval_rl import show_returns
-from metarl_l2f.cli.kinds import RL
 from metarl_l2f.cli.training import announced, train_command
+from metarl_l2f.config.kinds import RL
 from metarl_l2f.reporting.intervals import significant
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.training import FEW_REWARDED, open_training
@@ -19,7 +19,7 @@ def _train(config: Config) -> None:
     with open_training(config) as training, announced(RL, config, training):
         folder = training.folder.path
         with progress(training.progress.iteration, config.train.iterations) as show:
-            training.run(lambda row: show(row, _returns(row)))
+            training.run(lambda rows: show(rows[-1], _returns(rows[-1])))
         if config.eval.after_training:
             show_returns(training.evaluate(), folder / "eval")
     print(f"Film it: {usage.command_line('render', f'run={folder}')}", flush=True)

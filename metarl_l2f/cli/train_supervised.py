@@ -4,8 +4,8 @@ from statistics import fmean
 
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.display import progress, show_results
-from metarl_l2f.cli.kinds import SUPERVISED
 from metarl_l2f.cli.training import announced, train_command
+from metarl_l2f.config.kinds import SUPERVISED
 from metarl_l2f.reporting.intervals import significant
 from metarl_l2f.runs.metrics import Row
 from metarl_l2f.supervised.config import Config

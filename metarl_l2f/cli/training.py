@@ -4,29 +4,34 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import yaml
 
 from metarl_l2f.cli import usage
-from metarl_l2f.cli.arguments import Choices, parse_one, parse_sweep
-from metarl_l2f.cli.configure import training_config, training_configs
-from metarl_l2f.cli.kinds import Kind
-from metarl_l2f.errors import UserError, report
+from metarl_l2f.common.errors import UserError, report
+from metarl_l2f.config.choices import training_config, training_configs
+from metarl_l2f.config.kinds import Kind
+from metarl_l2f.config.overrides import Choices, parse_one, parse_sweep
+from metarl_l2f.runs.checkpoints import ConfigT
 from metarl_l2f.runs.config import RunConfig
 from metarl_l2f.runs.files import slug
-from metarl_l2f.runs.folder import RunFolder, new_folder
+from metarl_l2f.runs.folder import new_folder
 from metarl_l2f.runs.resuming import check_request
-from metarl_l2f.runs.saved import ConfigT, Progress
+from metarl_l2f.runs.training import Training
 
-
-class Training(Protocol):
-    folder: RunFolder
-    progress: Progress
+TITLES = {
+    "env": "environments",
+    "task": "tasks",
+    "algo": "algorithms",
+    "rollouts": "where rollouts run",
+    "preset": "presets",
+}
+PLACEHOLDERS = (("gym", "env.id", "ID"), ("custom", "algo.module", "MODULE:CLASS"))
 
 
 def train_command(
-    kind: Kind[ConfigT, Any],
+    kind: Kind[ConfigT],
     description: str,
     arguments: list[str],
     train: Callable[[ConfigT], None],
@@ -51,7 +56,7 @@ def train_command(
 
 
 @contextmanager
-def announced(kind: Kind[Any, Any], config: RunConfig, training: Training) -> Iterator[None]:
+def announced(kind: Kind[Any], config: RunConfig, training: Training[Any]) -> Iterator[None]:
     """Say what starts, and afterwards how to continue or to evaluate it."""
     folder, done = training.folder.path, training.progress.iteration
     doing = f"Resuming from iteration {done}:" if done else "Training"
@@ -68,7 +73,7 @@ def announced(kind: Kind[Any, Any], config: RunConfig, training: Training) -> It
 
 
 def _sweep(
-    kind: Kind[ConfigT, Any],
+    kind: Kind[ConfigT],
     train: Callable[[ConfigT], None],
     shared: Choices,
     runs: list[Choices],
@@ -85,7 +90,7 @@ def _sweep(
         pairs = zip(runs, outs, strict=True)
         distinct: dict[str, ConfigT] = {}
         for config in training_configs(kind, [shared | run | out for run, out in pairs], directory):
-            check_request(kind.saved, config)
+            check_request(config)
             # A method without a swept key would be trained once for each of its values.
             distinct.setdefault(repr(config.model_copy(update={"out": None})), config)
         return list(distinct.values())
@@ -109,16 +114,14 @@ def _sweep(
     return 0
 
 
-def _keys_help(kind: Kind[Any, Any], arguments: list[str]) -> str:
-    subject = kind.config.subject
-    choices = parse_one([word for word in arguments if word.startswith(f"{subject}=")])
-    config = training_config(
-        kind, choices | ({"env.id": "ID"} if "gym" in choices.values() else {})
-    )
-    groups = [
-        usage.section(title, usage.group_entries(kind.groups, group))
-        for group, title in kind.groups.titles.items()
+def _keys_help(kind: Kind[Any], arguments: list[str]) -> str:
+    groups = kind.config.subject, "algo"
+    chosen = parse_one([word for word in arguments if word.partition("=")[0] in groups])
+    needed = {key: value for name, key, value in PLACEHOLDERS if name in chosen.values()}
+    config = training_config(kind, chosen | needed)
+    lists = [
+        usage.section(TITLES[g], usage.group_entries(kind.groups, g)) for g in kind.groups.names
     ]
-    title = f"keys, with their defaults for {subject}={config.subject_name}"
-    keys = dict(usage.key_entries(config))
-    return "".join(groups) + usage.section(f"{title} (try --help {subject}=NAME)", keys)
+    own = f"{groups[0]}={config.subject_name} algo={config.algo.name}"
+    title = f"keys, with their defaults for {own} (try --help {groups[0]}=NAME algo=NAME)"
+    return "".join(lists) + usage.section(title, dict(usage.key_entries(config)))

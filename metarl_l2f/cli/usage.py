@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NoReturn
 
-from metarl_l2f.cli.groups import Groups
-from metarl_l2f.errors import UserError
-from metarl_l2f.settings import Settings, typed
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.settings import Settings, typed
+from metarl_l2f.config.groups import Groups
 
 STORED_RUN_KEYS = {
     "run=DIR": "A run's folder, or one checkpoint file.",

@@ -21,6 +21,9 @@ from metarl_l2f.runs.files import write_atomically
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("-", "--", ":", "-.")
 LEGEND_WIDTH = 28
+EPISODES_USED = "episodes used for each task"
+# Past this ratio of the most episodes to the fewest, their axis is logarithmic.
+LINEAR_RANGE = 30
 styled = matplotlib.rc_context(
     {
         "text.parse_math": False,  # labels hold users' text
@@ -48,28 +51,19 @@ class Fit(NamedTuple):
 
 
 @styled
-def adaptation_figure(panels: Mapping[str, Sequence[Curve]]) -> Figure:
-    """A row for each title: returns against steps, and against the episodes in each curve's x."""
-    figure = Figure(figsize=(10.5, 3.6 * len(panels)), layout="constrained")
-    rows = figure.subfigures(len(panels), squeeze=False)[:, 0]
-    for row, (title, curves) in zip(rows, panels.items(), strict=True):
-        row.suptitle(wrapped(title, 120))
-        by_step, by_episode = row.subplots(1, 2, sharey=True)
-        _draw(by_step, [curve._replace(x=range(len(curve.x))) for curve in curves], marker="o")
-        _draw(by_episode, curves, marker="o")
-        _legend(by_episode, curves)
-        by_step.set(xlabel="adaptation steps", ylabel="return, with 95% interval")
-        by_episode.set(xlabel="episodes used for each task")
-        for axes in (by_step, by_episode):
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return figure
-
-
-@styled
-def steps_figure(panels: Mapping[str, Sequence[Curve]], metric: str) -> Figure:
-    figure = curves_figure(panels, "adaptation steps", f"{metric}, with 95% interval")
-    for axes in figure.axes:
+def adaptation_figure(panels: Mapping[str, Sequence[Curve]], metric: str = "return") -> Figure:
+    """Returns are against the episodes used, and supervised scores against steps."""
+    axis = EPISODES_USED if metric == "return" else "adaptation steps"
+    figure = curves_figure(panels, axis, f"{metric}, with 95% interval")
+    for axes, curves in zip(figure.axes, panels.values(), strict=True):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        used = sorted({x for curve in curves for x in curve.x if x})
+        if used and used[-1] > LINEAR_RANGE * used[0]:
+            axes.set_xscale("symlog", linthresh=used[0], linscale=0.3)
+            ticks = [
+                m * 10**e for e in range(7) for m in (1, 3) if used[0] <= m * 10**e <= used[-1]
+            ]
+            axes.set_xticks([0, *ticks], list(map(str, [0, *ticks])))
     return figure
 
 
@@ -85,7 +79,9 @@ def curves_figure(panels: Mapping[str, Sequence[Curve]], xlabel: str, ylabel: st
 
 
 @styled
-def shares_figure(title: str, shares: Mapping[str, Sequence[float]]) -> Figure:
+def shares_figure(
+    title: str, episodes: Sequence[int], shares: Mapping[str, Sequence[float]]
+) -> Figure:
     """A shaded grid with a row for each label and a column for each adaptation step."""
     grid = np.array(list(shares.values()))
     rows, steps = grid.shape
@@ -97,8 +93,9 @@ def shares_figure(title: str, shares: Mapping[str, Sequence[float]]) -> Figure:
         colour = "white" if share > 0.6 else "black"
         axes.text(step, row, f"{share:.0%}", ha="center", va="center", color=colour)
     axes.set_yticks(range(rows), list(shares))
-    axes.set_xlabel("adaptation steps")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    every = -(-steps // 20)
+    axes.set_xticks(range(0, steps, every), list(map(str, episodes[::every])))
+    axes.set_xlabel(EPISODES_USED)
     axes.grid(False)
     return figure
 
@@ -167,11 +164,7 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 
 def draw_curves(axes: Axes, curves: Sequence[Curve]) -> None:
-    _draw(axes, curves, marker="o" if all(len(curve.x) < 15 for curve in curves) else "")
-    _legend(axes, curves)
-
-
-def _draw(axes: Axes, curves: Sequence[Curve], marker: str) -> None:
+    marker = "o" if all(len(curve.x) < 15 for curve in curves) else ""
     for index, curve in enumerate(curves):
         cycle, place = divmod(index, len(COLOURS))
         means = [value.mean for value in curve.values]
@@ -179,14 +172,11 @@ def _draw(axes: Axes, curves: Sequence[Curve], marker: str) -> None:
         dash = DASHES[cycle % len(DASHES)]
         axes.plot(curve.x, means, color=COLOURS[place], linestyle=dash, marker=marker)
         axes.fill_between(curve.x, *bounds.T, color=COLOURS[place], alpha=0.18, linewidth=0)
+    # Beside the axes, where it can cover no line.
+    labels = [wrapped(curve.label, LEGEND_WIDTH) for curve in curves]
+    beside: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+    axes.legend(list(axes.lines), labels, frameon=False, fontsize=9, **beside)
 
 
 def wrapped(text: str, width: int) -> str:
     return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
-
-
-def _legend(axes: Axes, curves: Sequence[Curve]) -> None:
-    """Beside the axes, where it can cover no line."""
-    labels = [wrapped(curve.label, LEGEND_WIDTH) for curve in curves]
-    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
-    axes.legend(list(axes.lines), labels, frameon=False, fontsize=9, **place)

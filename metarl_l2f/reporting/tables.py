@@ -22,6 +22,7 @@ LATEX_WORDS = {
     "*": "{*}",
     **{character: "\\" + character for character in "&%$#_{}"},
 }
+STAGE_TITLE = re.compile(r"step \d+|\d+ episodes? used")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -30,6 +31,11 @@ class Table:
 
     def __init__(self, rows: Sequence[Mapping[str, Any]]) -> None:
         self._columns: list[Any] = list(dict.fromkeys(column for row in rows for column in row))
+        # Methods have their stages at different numbers of episodes, which are put in order.
+        stages = [column for column in self._columns if STAGE_TITLE.fullmatch(str(column))]
+        first = self._columns.index(stages[0]) if stages else 0
+        self._columns = [column for column in self._columns if column not in stages]
+        self._columns[first:first] = sorted(stages, key=lambda title: int(re.sub(r"\D", "", title)))
         self._rows: list[list[Any]] = [
             [row.get(column) for column in self._columns] for row in rows
         ]
@@ -69,6 +75,11 @@ class Table:
             ["" if cell is None else " ".join(str(cell).split()) for cell in row]
             for row in [self._columns, *self._rows]
         ]
+
+
+def stage_title(step: int, episodes: int | None) -> str:
+    """RL's methods share one axis, the episodes of a task that they have used."""
+    return f"step {step}" if episodes is None else f"{episodes} episode{'s' * (episodes != 1)} used"
 
 
 def markdown_text(text: str) -> str:

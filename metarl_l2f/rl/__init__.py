@@ -1,1 +1,1 @@
-"""Meta-reinforcement learning: rollouts, advantages, TRPO, training and evaluation."""
+"""Meta-reinforcement learning. Start at algorithm.py, which all the rest is written against."""

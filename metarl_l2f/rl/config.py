@@ -1,44 +1,37 @@
 """The settings of an RL run. Defaults live here; configs/ holds what differs from them."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from metarl_l2f.envs.config import EnvSettings, GymSettings, NavigationSettings
-from metarl_l2f.policies.config import PolicySettings
-from metarl_l2f.rl.algo_config import AlgoSettings
-from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.rollouts.config import RolloutSettings
-from metarl_l2f.runs.config import WITH_LATER_STEPS, WITH_VALIDATION, HeldOutTasks, RunConfig
-from metarl_l2f.settings import (
+from metarl_l2f.common.settings import (
     Count,
-    Fraction,
     Natural,
     NonNegative,
-    Only,
     Positive,
     Seed,
     Settings,
 )
-from metarl_l2f.streams import Split
+from metarl_l2f.common.streams import Split
+from metarl_l2f.envs.nav2d import NavigationSettings
+from metarl_l2f.envs.registry import EnvSettings
+from metarl_l2f.policies.config import PolicySettings
+from metarl_l2f.rl.algorithm_settings import AlgorithmSettings, as_named, foreign_keys, read_by
+from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.maths.advantages import AdvantageSettings
+from metarl_l2f.rl.maths.trpo import TrpoSettings
+from metarl_l2f.rl.rollouts.config import RolloutSettings
+from metarl_l2f.runs.config import WITH_LATER_STEPS, WITH_VALIDATION, HeldOutTasks, RunConfig
 
 CheckpointName = Literal["auto", "last", "best_validation", "best_training"]
 
-WITH_TRPO = Only(
-    "to methods that TRPO trains",
-    lambda run: run.algo.outer != "promp" and run.algo.baseline != "random",
-)
-WITH_OUR_TRPO = Only(
-    "to meta-trained methods, since stable-baselines3 trains the baselines",
-    lambda run: not run.algo.is_trained_jointly,
-)
-FINE_TUNED = Only(
-    "to baselines that take steps, such as algo=pretrain",
-    lambda run: run.algo.baseline != "none" and run.algo.inner_rate,
-)
-WITH_PROMP = Only(
-    "to methods that ProMP trains, such as algo=promp", lambda run: run.algo.outer == "promp"
-)
+WITH_POLICY = read_by("policy", "to the built-in algorithms")
+WITH_ADVANTAGES = read_by("advantage", "to the built-in algorithms")
+WITH_STEPS = read_by("eval.later_rate_factor", "to methods that take gradient steps")
+WITH_TRPO = read_by("trpo", "to methods that TRPO trains")
+WITH_PROMP = read_by("promp", "to methods that ProMP trains, such as algo=promp")
+FINE_TUNED = read_by("eval.baseline_kl", "to baselines that take steps, such as algo=pretrain")
 
 
 class TrainSettings(Settings):
@@ -47,7 +40,7 @@ class TrainSettings(Settings):
     tasks: Count = 20
     """Tasks in an iteration."""
     episodes: Count = 20
-    """Episodes for each task and batch."""
+    """Episodes for each task and batch; for RL², in a trial."""
     validate_every: Natural = 20
     """Iterations between scores on validation tasks; 0 for none."""
     validation_tasks: Annotated[HeldOutTasks, WITH_VALIDATION] = 20
@@ -56,12 +49,12 @@ class TrainSettings(Settings):
 
 class EvalSettings(Settings):
     steps: Annotated[Natural, Field(le=1000)] = 3
-    """Adaptation steps."""
+    """Adaptation steps; for RL², the episodes of a trial after its first."""
     tasks: HeldOutTasks = 100
     """Held-out tasks."""
     episodes: Count = 20
-    """Episodes for each task and step."""
-    later_rate_factor: Annotated[NonNegative, WITH_LATER_STEPS] = 0.5
+    """Episodes for each task and step; for RL², each in a trial of its own."""
+    later_rate_factor: Annotated[NonNegative, WITH_STEPS, WITH_LATER_STEPS] = 0.5
     """Factor on the inner rate for steps past those taken in training."""
     baseline_kl: Annotated[Positive | None, FINE_TUNED] = 1.0
     """Limit on the KL by which each of a baseline's steps moves its policy."""
@@ -78,28 +71,6 @@ class EvalSettings(Settings):
     def key(self) -> Key:
         """The stream of tasks and noise that evaluation, video and the Python API share."""
         return Key(self.seed, self.split)
-
-
-class AdvantageSettings(Settings):
-    discount: Fraction = 0.99
-    """Discount on later rewards. Reported returns are undiscounted."""
-    gae_lambda: Fraction = 1.0
-    """λ of generalised advantage estimation."""
-
-
-class TrpoSettings(Settings):
-    max_kl: Positive = 0.01
-    """Limit on the mean KL between the old and new adapted policies."""
-    fisher_fraction: Annotated[Fraction, Field(gt=0), WITH_OUR_TRPO] = 0.05
-    """Share of the samples in Fisher products; 1 is exact."""
-    damping: Annotated[NonNegative, WITH_OUR_TRPO] = 1e-5
-    """Added to the Fisher matrix's diagonal."""
-    cg_iterations: Count = 10
-    """Conjugate-gradient iterations."""
-    backtrack_ratio: Annotated[float, Field(gt=0, lt=1), WITH_OUR_TRPO] = 0.8
-    """Factor by which the line search shortens a step."""
-    backtracks: Annotated[Count, WITH_OUR_TRPO] = 15
-    """Step lengths tried before the update is rejected."""
 
 
 class PrompSettings(Settings):
@@ -119,19 +90,27 @@ class Config(RunConfig):
     free_after_training = ("env", "eval", "algo.inner_rate")
 
     env: EnvSettings = NavigationSettings()
-    algo: AlgoSettings = AlgoSettings()
-    policy: PolicySettings = PolicySettings()
+    algo: Annotated[SerializeAsAny[AlgorithmSettings], BeforeValidator(as_named)] = Field(
+        default_factory=lambda: as_named({})
+    )
+    policy: Annotated[PolicySettings, WITH_POLICY] = PolicySettings()
     train: TrainSettings = TrainSettings()
     eval: EvalSettings = EvalSettings()
-    advantage: AdvantageSettings = AdvantageSettings()
+    advantage: Annotated[AdvantageSettings, WITH_ADVANTAGES] = AdvantageSettings()
     trpo: Annotated[TrpoSettings, WITH_TRPO] = TrpoSettings()
     promp: Annotated[PrompSettings, WITH_PROMP] = PrompSettings()
     rollouts: RolloutSettings = RolloutSettings()
 
+    @classmethod
+    def algo_settings(cls, values: Mapping[str, Any]) -> Any:
+        return as_named(values)
+
+    def unused(self, whole: Settings | None = None) -> dict[str, str]:
+        foreign = foreign_keys(type(self.algo))
+        return super().unused() | {f"algo.{key}": when for key, when in foreign.items()}
+
     def user_code(self) -> dict[str, str]:
-        chosen = super().user_code()
-        if isinstance(self.env, GymSettings):
-            chosen["env.id"] = f"env.id={self.env.id} env.kwargs={self.env.kwargs}"
+        chosen = super().user_code() | self.env.user_code()
         if module := self.policy.module:
             chosen["policy.module"] = f"policy.module={module} policy.kwargs={self.policy.kwargs}"
         return chosen
@@ -142,14 +121,5 @@ class Config(RunConfig):
 
     @model_validator(mode="after")
     def _sections_fit(self) -> Self:
-        algo, policy = self.algo, self.policy
-        if algo.changes_network and (policy.module or not policy.hidden):
-            raise ValueError(
-                f"algo={algo.name} works inside the built-in MLP, so it needs policy.hidden and no "
-                "policy.module. With your own network use maml, l2f, mamlpp, meta_sgd or promp."
-            )
-        if algo.is_trained_jointly and (
-            problem := self.env.vector_problem(algo.baseline == "oracle")
-        ):
-            raise ValueError(f"algo={algo.name} cannot be trained here. {problem}")
+        self.algo.check(self)
         return self

@@ -12,9 +12,9 @@ from metarl_l2f.reporting.plots import Curve, adaptation_figure, save_figure, sh
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import Scores, distribution_of, evaluate, state_to_evaluate
-from metarl_l2f.rl.learner import Learner
-from metarl_l2f.rl.saved import Saved
+from metarl_l2f.rl.setup import Setup
 from metarl_l2f.rl.success import flat_success_rows, success_rates
+from metarl_l2f.runs.checkpoints import Checkpoint
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.labels import caption_lines, describe_tasks, label_columns, labels, request
 from metarl_l2f.runs.outputs import Place, publishing
@@ -22,21 +22,21 @@ from metarl_l2f.runs.outputs import Place, publishing
 Results = dict[str, Any]
 
 
-def evaluate_saved(learner: Learner, saved: Saved) -> Results:
-    """The content of returns.json for a checkpoint, under the learner's settings."""
-    config = learner.config
-    state = state_to_evaluate(learner, saved)
-    scores = evaluate(learner, state)
+def evaluate_checkpoint(setup: Setup, checkpoint: Checkpoint[Config]) -> Results:
+    """The content of returns.json for a checkpoint, under the run's settings."""
+    config = setup.config
+    state = state_to_evaluate(setup, checkpoint)
+    scores = evaluate(setup, state)
     results = {
         "env": config.env.label,
-        **labels(saved, config, learner.origin, distribution_of(learner, scores.tasks)),
+        **labels(checkpoint, config, setup.origin, distribution_of(setup, scores.tasks)),
         "protocol": protocol(config),
-        "inner_rate": config.algo.inner_rate,
+        "inner_rate": config.effective().get("algo.inner_rate"),
         "baseline_kl": config.effective().get("eval.baseline_kl"),
         **_summary(config, scores),
     }
     if config.env.tests_on_other_tasks and config.eval.split == "test":
-        results["training_tasks"] = _summary(config, evaluate(learner, state, "train"))
+        results["training_tasks"] = _summary(config, evaluate(setup, state, "train"))
     return results
 
 
@@ -48,9 +48,9 @@ def protocol(config: Config) -> dict[str, Any]:
     return {"env": config.env.plain(), "eval": chosen}
 
 
-def write_evaluation(learner: Learner, saved: Saved, place: Place) -> Results:
-    with publishing(place, request(saved, learner.config, learner.origin)) as folder:
-        results = evaluate_saved(learner, saved)
+def write_evaluation(setup: Setup, checkpoint: Checkpoint[Config], place: Place) -> Results:
+    with publishing(place, request(checkpoint, setup.config, setup.origin)) as folder:
+        results = evaluate_checkpoint(setup, checkpoint)
         _write_results(results, folder)
     return results
 
@@ -74,7 +74,7 @@ def _write_results(results: Results, folder: Path) -> None:
         )
         shares = {f"{each.tasks}: {each.task}": [s.mean for s in each.steps] for each in rates}
         title = f"Success of {caption(results)}"
-        save_figure(shares_figure(title, shares), folder / "success.png")
+        save_figure(shares_figure(title, episodes, shares), folder / "success.png")
 
 
 def caption(results: Results) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from metarl_l2f.reporting.intervals import Estimate, estimate
+from metarl_l2f.reporting.tables import stage_title
 
 SUCCESS_NOTE = "Share of episodes that succeed, with a 95% Student-t interval across"
 
@@ -15,6 +16,8 @@ class Rates(NamedTuple):
     task: str
     """A task's name, or `all`."""
     steps: list[Estimate]
+    episodes: list[int]
+    """Used before each step."""
 
 
 def success_rates(results: Mapping[str, Any]) -> list[Rates]:
@@ -29,12 +32,13 @@ def success_rates(results: Mapping[str, Any]) -> list[Rates]:
 
 def across_seeds(evaluations: Sequence[Mapping[str, Any]]) -> list[Rates]:
     """The mean of each rate, over as many steps as every evaluation has."""
-    seeds = defaultdict(list)
+    seeds, used = defaultdict(list), list[int]()
     for results in evaluations:
-        for tasks, task, steps in success_rates(results):
+        for tasks, task, steps, episodes in success_rates(results):
             seeds[tasks, task].append([step.mean for step in steps])
+            used = max(used, episodes, key=len)
     return [
-        Rates(*key, [estimate(step).within(0, 1) for step in zip(*means, strict=False)])
+        Rates(*key, [estimate(step).within(0, 1) for step in zip(*means, strict=False)], used)
         for key, means in seeds.items()
     ]
 
@@ -43,16 +47,16 @@ def success_rows(rates: Sequence[Rates]) -> list[dict[str, Any]]:
     """For reading: a row for each task."""
     return [
         {"tasks": tasks, "task": task}
-        | {f"step {step}": _percentages(value) for step, value in enumerate(steps)}
-        for tasks, task, steps in rates
+        | {stage_title(k, episodes[k]): _percentages(value) for k, value in enumerate(steps)}
+        for tasks, task, steps, episodes in rates
     ]
 
 
 def flat_success_rows(rates: Sequence[Rates]) -> list[dict[str, Any]]:
     """For programs: a row for each task and step."""
     return [
-        {"tasks": tasks, "task": task, "step": step} | value.columns()
-        for tasks, task, steps in rates
+        {"tasks": tasks, "task": task, "step": step, "episodes": episodes[step]} | value.columns()
+        for tasks, task, steps, episodes in rates
         for step, value in enumerate(steps)
     ]
 
@@ -63,6 +67,7 @@ def _percentages(share: Estimate) -> str:
 
 
 def _rates(tasks: str, steps: list[dict[str, Any]]) -> Iterator[Rates]:
-    yield Rates(tasks, "all", [Estimate.read(step["success"]) for step in steps])
-    for name in steps[0]["groups"]:
-        yield Rates(tasks, name, [Estimate.read(step["groups"][name]["success"]) for step in steps])
+    groups = {name: [step["groups"][name] for step in steps] for name in steps[0]["groups"]}
+    for name, own in ({"all": steps} | groups).items():
+        rates = [Estimate.read(step["success"]) for step in own]
+        yield Rates(tasks, name, rates, [step["episodes"] for step in steps])

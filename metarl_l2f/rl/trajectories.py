@@ -1,38 +1,50 @@
 """Episodes as they leave the environments: NumPy arrays on the CPU."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from metarl_l2f.envs.family import Array
 
-STEP_ARRAYS = ("inputs", "actions", "log_probs", "rewards", "mask")
-EPISODE_ARRAYS = ("terminated", "final_inputs")
+TASK, LANE, EPISODE, TIME = range(4)
+
+
+class Memory(NamedTuple):
+    """[task, lane, ...]: all that passes from one of a lane's steps to the next."""
+
+    carry: Array
+    action: Array
+    reward: Array
+
+    def at(self, index: Any) -> "Memory":
+        return Memory(*(array[index] for array in self))
 
 
 @dataclass(frozen=True)
 class Trajectories:
-    """Arrays start with [task, episode, time] unless noted. Outside `mask` they mean nothing."""
+    """Arrays start with [task, lane, episode, time] unless noted, and count only within `mask`."""
 
-    inputs: Array
-    """The observations, as the normaliser gave them to the policy."""
+    observations: Array
     actions: Array
-    """Unclipped samples."""
-    log_probs: Array
-    """Of those actions, under the policy that sampled them."""
+    """As the actor gave them, unclipped."""
     rewards: Array
     mask: Array
-    terminated: Array
-    """[task, episode]: whether it reached a terminal state, after which there is no value."""
-    final_inputs: Array
-    """[task, episode, feature]: the observation after each episode's last step."""
+    infos: dict[str, Array]
+    """What the environment reported, such as `success`."""
     extras: dict[str, Array]
+    """What the actor recorded."""
+    terminated: Array
+    """[task, lane, episode]: whether it reached a terminal state, after which there is no value."""
+    final_observations: Array
+    """[task, lane, episode, feature], after each episode's last step."""
+    memory: Memory
+    """After each lane's last step."""
 
     @property
     def truncated(self) -> Array:
-        """[task, episode]: whether a time limit cut it short, be that the horizon or its own."""
+        """[task, lane, episode]: whether a time limit cut it short, the horizon or its own."""
         return ~self.terminated
 
     @property
@@ -40,59 +52,60 @@ class Trajectories:
         return int(self.mask.sum())
 
     def returns(self) -> Array:
-        """[task, episode] undiscounted sums of rewards."""
+        """[task, lane, episode] undiscounted sums of rewards."""
         return self.rewards.sum(-1, dtype=np.float64, where=self.mask)
 
-    def relative_rewards(self) -> Array:
-        """[task] mean rewards of a step, standardised over the steps of all tasks."""
-        real = self.rewards[self.mask].astype(np.float64)
-        means = self.rewards.mean((1, 2), dtype=np.float64, where=self.mask)
-        return (means - real.mean()) / (real.std() + 1e-8)
-
     def rewarded(self) -> Array:
-        """[task, episode]: whether any step had a reward other than zero."""
+        """[task, lane, episode]: whether any step had a reward other than zero."""
         return np.asarray(((self.rewards != 0) & self.mask).any(-1))
 
-    def real_inputs(self) -> Iterator[Array]:
-        """[sample, feature] for each task, without the padding."""
-        return (inputs[mask] for inputs, mask in zip(self.inputs, self.mask, strict=True))
-
     def successes(self) -> Array | None:
-        """[task, episode]: whether any step reported success, if the environment reports it."""
-        if "success" not in self.extras:
+        """[task, lane, episode]: whether any step reported success, if the environment does."""
+        if "success" not in self.infos:
             return None
-        return np.asarray(((self.extras["success"] > 0) & self.mask).any(-1))
+        return np.asarray(((self.infos["success"] > 0) & self.mask).any(-1))
 
-    def regrouped(self, tasks: int) -> Self:
-        """The same episodes, in the same order, as those of this many tasks."""
-
-        def regroup(array: Array) -> Array:
-            return array.reshape(tasks, -1, *array.shape[2:])
-
-        arrays = {name: regroup(getattr(self, name)) for name in STEP_ARRAYS + EPISODE_ARRAYS}
-        return type(self)(**arrays, extras={name: regroup(x) for name, x in self.extras.items()})
+    def path(self, task: int, lane: int) -> Array:
+        """[time, feature] observations of a lane's last episode, the final one included."""
+        last = task, lane, -1
+        return np.vstack([self.observations[last][self.mask[last]], self.final_observations[last]])
 
     @classmethod
-    def join(cls, shards: Sequence[Self]) -> Self:
-        """Stack shards along the task axis, padding them to the longest episode."""
-        if len(shards) == 1:
-            return shards[0]
-        length = max(shard.mask.shape[2] for shard in shards)
+    def join(cls, parts: Sequence[Self], axis: int) -> Self:
+        """Along TASK, LANE or EPISODE, padded to the longest episode."""
+        if len(parts) == 1:
+            return parts[0]
+        length = max(part.mask.shape[TIME] for part in parts)
 
-        def stack(arrays: list[Array]) -> Array:
-            first = arrays[0]
-            shape = (sum(map(len, arrays)), first.shape[1], length, *first.shape[3:])
-            joined, start = np.zeros(shape, first.dtype), 0
-            for array in arrays:
-                joined[start : start + len(array), :, : array.shape[2]] = array
-                start += len(array)
-            return joined
+        def padded(array: Array) -> Array:
+            if array.shape[TIME] == length:
+                return array
+            longer = np.zeros((*array.shape[:TIME], length, *array.shape[TIME + 1 :]), array.dtype)
+            longer[:, :, :, : array.shape[TIME]] = array
+            return longer
 
-        extras = {
-            name: stack([shard.extras.get(name, np.zeros_like(shard.rewards)) for shard in shards])
-            for name in dict.fromkeys(name for shard in shards for name in shard.extras)
-        }
-        arrays = {name: stack([getattr(shard, name) for shard in shards]) for name in STEP_ARRAYS}
-        for name in EPISODE_ARRAYS:
-            arrays[name] = np.concatenate([getattr(shard, name) for shard in shards])
-        return cls(**arrays, extras=extras)
+        def of_steps(name: str) -> Array:
+            return np.concatenate([padded(getattr(part, name)) for part in parts], axis)
+
+        def named(field: str) -> dict[str, Array]:
+            """A part that never reported an entry has zeros."""
+            own = [(getattr(part, field), np.zeros_like(part.rewards)) for part in parts]
+            return {
+                name: np.concatenate([padded(one.get(name, zeros)) for one, zeros in own], axis)
+                for name in dict.fromkeys(name for one, _ in own for name in one)
+            }
+
+        memories = [part.memory for part in parts]
+        if axis != EPISODE:
+            memories = [Memory(*(np.concatenate(one, axis) for one in zip(*memories, strict=True)))]
+        return cls(
+            observations=of_steps("observations"),
+            actions=of_steps("actions"),
+            rewards=of_steps("rewards"),
+            mask=of_steps("mask"),
+            infos=named("infos"),
+            extras=named("extras"),
+            terminated=np.concatenate([part.terminated for part in parts], axis),
+            final_observations=np.concatenate([part.final_observations for part in parts], axis),
+            memory=memories[-1],
+        )

@@ -17,8 +17,8 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from metarl_l2f.common.user_code import is_library
 from metarl_l2f.runs.hashing import digest, file_digest
-from metarl_l2f.user_code import is_library
 
 ENTRY_POINT = re.compile(r"([A-Za-z_][\w.]*):[\w.]+")
 AS_SCRIPT = "if __name__ == '__main__':"

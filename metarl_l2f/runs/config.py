@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from metarl_l2f.settings import Count, Natural, Only, Seed, Settings, differences, flatten
+from metarl_l2f.common.settings import Count, Natural, Only, Seed, Settings, differences, flatten
 
 HeldOutTasks = Annotated[Count, Field(le=1_000_000)]
 DEFAULT_SNAPSHOTS = 10
@@ -71,6 +71,11 @@ class RunConfig(Settings):
             raise ValueError(f"device={device} is unknown. Choose auto, cpu, cuda or cuda:N.")
         return device
 
+    @classmethod
+    def algo_settings(cls, values: Mapping[str, Any]) -> Any:
+        """An `algo` section on its own."""
+        return type(cls().algo).parse(values)
+
     @property
     def subject_name(self) -> str:
         return getattr(self, self.subject).name
@@ -124,13 +129,13 @@ class RunConfig(Settings):
 
     def user_code(self) -> dict[str, str]:
         """For each key that makes a run import something, that choice with its arguments."""
-        if module := self.algo.module:
+        if module := getattr(self.algo, "module", None):
             return {"algo.module": f"algo.module={module} algo.kwargs={self.algo.kwargs}"}
         return {}
 
     def code_sources(self) -> list[Any]:
         """The user's code behind a run: names such as my_module:MyRule, classes or functions."""
-        return [self.algo.module] if self.algo.module else []
+        return [module] if (module := getattr(self.algo, "module", None)) else []
 
 
 def is_among(key: str, keys: Iterable[str]) -> bool:

@@ -8,7 +8,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 
 MAX_SLUG = 80
 # A virus scanner or a reader usually lets go of a file within these seconds.

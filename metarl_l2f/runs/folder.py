@@ -12,7 +12,7 @@ from typing import Any
 import filelock
 import yaml
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.runs.files import slug, write_atomically
 from metarl_l2f.runs.provenance import provenance
 
@@ -43,8 +43,8 @@ class RunFolder:
     @property
     def is_taken(self) -> bool:
         """Whether starting a run here would overwrite something."""
-        saved = self.checkpoint_file().parent.glob("*.safetensors")
-        return self.config_file.exists() or self.metrics_file.exists() or any(saved)
+        checkpoint = self.checkpoint_file().parent.glob("*.safetensors")
+        return self.config_file.exists() or self.metrics_file.exists() or any(checkpoint)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

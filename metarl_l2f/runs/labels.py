@@ -4,11 +4,11 @@ import logging
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from metarl_l2f.common.settings import differences, typed
+from metarl_l2f.runs.checkpoints import Checkpoint, describe_checkpoint
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.hashing import digest, tensor_digest
 from metarl_l2f.runs.origin import UNRECORDED, Origin
-from metarl_l2f.runs.saved import Saved, describe_checkpoint
-from metarl_l2f.settings import differences, typed
 
 Labels = dict[str, Any]
 Distribution = Literal["held out", "training", "partly held out", "changed", "unknown"]
@@ -23,37 +23,40 @@ TASK_WORDS: dict[Distribution, str] = {
 }
 
 
-def training_labels(saved: Saved[Any]) -> Labels:
+def training_labels(checkpoint: Checkpoint[Any]) -> Labels:
     """What the seeds of one experiment share."""
-    origin = saved.origin
+    origin = checkpoint.origin
     return {
-        "settings": saved.config.effective("seed", "eval"),
-        "iterations": saved.run_iterations,
+        "settings": checkpoint.config.effective("seed", "eval"),
+        "iterations": checkpoint.run_iterations,
         "code": origin.code,
         "data": origin.data and origin.data.sha256,
     }
 
 
 def labels(
-    saved: Saved[Any], config: RunConfig, now: Origin, distribution: Distribution | None = None
+    checkpoint: Checkpoint[Any],
+    config: RunConfig,
+    now: Origin,
+    distribution: Distribution | None = None,
 ) -> Labels:
     """Of a result from these weights under `config`, with the code and data in `now`."""
-    changes = _changed_settings(saved, config)
-    notes = [*saved.origin.notes, *now.notes]
+    changes = _changed_settings(checkpoint, config)
+    notes = [*checkpoint.origin.notes, *now.notes]
     if changes:
         words = [
             f"{key}={typed(new)} (trained with {typed(old)})" for key, (old, new) in changes.items()
         ]
         notes.append(f"Changed since training: {', '.join(words)}.")
-    if modules := saved.origin.changed_code(now):
+    if modules := checkpoint.origin.changed_code(now):
         notes.append(CHANGED_CODE.format(", ".join(modules)))
-    if has_other_data := saved.origin.has_other_data(now):
+    if has_other_data := checkpoint.origin.has_other_data(now):
         notes.append("The data has changed since training.")
-    if now.code and not saved.origin.is_whole:
+    if now.code and not checkpoint.origin.is_whole:
         notes.append(UNRECORDED.format("code", "whether it has changed"))
-    if distribution == "unknown" and not saved.origin.is_whole:
+    if distribution == "unknown" and not checkpoint.origin.is_whole:
         notes.append(UNRECORDED.format("data", "what it was trained on"))
-    if distribution and config.eval.split == "validation" and saved.is_chosen_on_validation:
+    if distribution and config.eval.split == "validation" and checkpoint.is_chosen_on_validation:
         notes.append("These weights were chosen on validation tasks, which flatters them here.")
 
     is_other_subject = (
@@ -65,25 +68,25 @@ def labels(
     return {
         "algo": config.algo.name,
         "seed": config.seed,
-        "checkpoint": saved.description,
+        "checkpoint": checkpoint.description,
         **on_tasks,
         "changes": {key: {"trained": old, "evaluated": new} for key, (old, new) in changes.items()},
         "code": now.code,
         "notes": notes,
-        "training": training_labels(saved),
+        "training": training_labels(checkpoint),
     }
 
 
-def warn_of_changed_code(saved: Saved[Any], code: dict[str, str]) -> None:
+def warn_of_changed_code(checkpoint: Checkpoint[Any], code: dict[str, str]) -> None:
     """For an answer that has no labels to carry it."""
-    if modules := saved.origin.changed_code(Origin(code=code)):
+    if modules := checkpoint.origin.changed_code(Origin(code=code)):
         logging.getLogger(__name__).warning(CHANGED_CODE.format(", ".join(modules)))
 
 
-def request(saved: Saved[Any], config: RunConfig, now: Origin, **own: object) -> object:
+def request(checkpoint: Checkpoint[Any], config: RunConfig, now: Origin, **own: object) -> object:
     """All that decides an output of these weights. `own` holds a command's further inputs."""
     used = {
-        "weights": [tensor_digest(saved.tensors), saved.name, saved.run_iterations],
+        "weights": [tensor_digest(checkpoint.tensors), checkpoint.name, checkpoint.run_iterations],
         "settings": config.effective("eval.checkpoint", "eval.after_training"),
         "code": now.code,
         "data": now.data and now.data.sha256,
@@ -110,8 +113,8 @@ def label_columns(result: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def _changed_settings(saved: Saved[Any], config: RunConfig) -> dict[str, tuple[Any, Any]]:
-    changes = differences(saved.config.effective("eval"), config.effective("eval"))
+def _changed_settings(checkpoint: Checkpoint[Any], config: RunConfig) -> dict[str, tuple[Any, Any]]:
+    changes = differences(checkpoint.config.effective("eval"), config.effective("eval"))
     # Another environment or task changes many keys, and its name says it all.
     name = f"{config.subject}.name"
     if name in changes:

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.runs.config import LogSettings
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.folder import RunFolder
@@ -23,6 +24,14 @@ Row = dict[str, Any]
 def read_metrics(path: Path) -> list[Row]:
     """All whole rows. A killed run may leave the last line cut off."""
     return [row for _, row in _lines(path) if row]
+
+
+def learning_curve(
+    rows: Sequence[Row], x: str, metric: str, size: int
+) -> list[tuple[float, float]]:
+    """The training score after adapting, as means of `size` consecutive rows."""
+    spans = [rows[first : first + size] for first in range(0, len(rows), size)]
+    return [(span[-1][x], fmean(row[f"{metric}_post"] for row in span)) for span in spans]
 
 
 def _lines(path: Path) -> Iterator[tuple[bytes, Row | None]]:
@@ -84,7 +93,7 @@ def open_metrics(
             file.flush()
             os.fsync(file.fileno())
             row = rows[-1]
-            numbers = {name: value for name, value in row.items() if not isinstance(value, str)}
+            numbers = {name: value for name, value in row.items() if isinstance(value, int | float)}
             for name, value in numbers.items():
                 board.add_scalar(name, value, row["iteration"])
             board.flush()

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple, Self
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.settings import Settings
-from metarl_l2f.streams import Split
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.settings import Settings
+from metarl_l2f.common.streams import Split
 
 UNRECORDED = "Format 1 stored no record of this run's {}, so {} cannot be known."
 

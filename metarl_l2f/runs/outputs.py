@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 import filelock
 from pydantic import BaseModel, ValidationError
 
+from metarl_l2f.common.settings import differences
 from metarl_l2f.runs import shipped
+from metarl_l2f.runs.checkpoints import Checkpoint
 from metarl_l2f.runs.config import RunConfig, is_among
 from metarl_l2f.runs.files import held_open, move, slug
 from metarl_l2f.runs.folder import DEFAULT_PARENT
 from metarl_l2f.runs.hashing import digest, file_digest
-from metarl_l2f.runs.saved import Saved
-from metarl_l2f.settings import differences
 
 log = logging.getLogger(__name__)
 
@@ -48,21 +48,23 @@ def chosen_place(out: str | None, default: Path, kind: str) -> Place:
     return Place(Path(out).expanduser(), kind, is_typed=True) if out else Place(default, kind)
 
 
-def run_home(saved: Saved[Any]) -> Path:
+def run_home(checkpoint: Checkpoint[Any]) -> Path:
     """Where a stored run's outputs go. An installed package is not written to."""
-    folder = saved.folder.path
-    return DEFAULT_PARENT / "shipped" / saved.path.stem if folder == shipped.FOLDER else folder
+    folder = checkpoint.folder.path
+    return DEFAULT_PARENT / "shipped" / checkpoint.path.stem if folder == shipped.FOLDER else folder
 
 
-def run_place(saved: Saved[Any], config: RunConfig, name: str, apart: Sequence[str] = ()) -> Place:
+def run_place(
+    checkpoint: Checkpoint[Any], config: RunConfig, name: str, apart: Sequence[str] = ()
+) -> Place:
     """`name` in the run's folder, or a subfolder for other tasks and changed keys in `apart`."""
     keys = (config.subject, "algo", "model", "eval.split", *apart)
     words = [
         f"{key.removeprefix(f'{config.subject}.')}-{_short(new)}"
-        for key, (_, new) in differences(saved.config.plain(), config.plain()).items()
+        for key, (_, new) in differences(checkpoint.config.plain(), config.plain()).items()
         if is_among(key, keys) and not is_among(key, config.machine_keys) and new is not None
     ]
-    return chosen_place(config.out, run_home(saved) / name / slug("_".join(words)), name)
+    return chosen_place(config.out, run_home(checkpoint) / name / slug("_".join(words)), name)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from metarl_l2f.machine import allowed_cpus, cpu_name
+from metarl_l2f.common.machine import allowed_cpus, cpu_name
 
 PACKAGES = ("metarl-l2f", "torch", "numpy", "gymnasium", "mujoco", "hydra-core")
 CHECKOUT = Path(__file__).resolve().parents[2]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from metarl_l2f.errors import UserError, suggestion
+from metarl_l2f.common.errors import UserError, suggestion
 
 PREFIX = "shipped:"
 FOLDER = Path(__file__).parents[1] / "shipped"

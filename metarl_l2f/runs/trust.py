@@ -11,7 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 
 
 def remember(choices: Iterable[str]) -> None:

@@ -1,29 +1,24 @@
-"""Adapting to a batch of support sets.
-
-Training, evaluation, prediction, the diagnostics and the Python API all adapt through this class.
-"""
+"""Adapting to a batch of support sets."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.attenuation import Parameters, gradient_means, gradient_sizes, normalised
-from metarl_l2f.adaptation.inner_loop import for_tasks, section, shortened, task_gradients
+from metarl_l2f.adaptation.inner_loop import shortened, task_gradients
+from metarl_l2f.adaptation.l2f import gradient_means, gradient_sizes
+from metarl_l2f.common.tensors import Parameters, for_tasks
 from metarl_l2f.supervised.losses import (
     centred_cosines,
     class_means,
     nearest_neighbour,
     task_losses,
 )
+from metarl_l2f.supervised.model import Model
 from metarl_l2f.supervised.networks.layers import TASK_CODE
 from metarl_l2f.supervised.state import State
-
-if TYPE_CHECKING:
-    from metarl_l2f.supervised.method import Method
 
 # A bias before batch norm has no gradient but rounding, below this share of the largest layer's.
 NEGLIGIBLE = 1e-5
@@ -35,27 +30,25 @@ class Adaptation:
 
     def __init__(
         self,
-        method: "Method",
+        model: Model,
         state: State,
         inputs: Tensor,
         targets: Tensor,
         first_order: bool = False,
         noise: np.random.Generator | None = None,
     ) -> None:
-        self._method, self._network, self._state = method, method.network, state
-        self._algo, self._meta = method.config.algo, state.meta
+        self._model, self._network, self._state = model, model.network, state
+        self._algo = model.config.algo
         self._inputs, self._targets, self._tasks = inputs, targets, inputs.shape[0]
-        self._inner = method.first_order_inner if first_order else method.inner
+        self._inner = model.first_order_inner if first_order else model.inner
         self._noise = noise
         self._frozen_features: dict[int, Tensor] = {}
-        self.initial = for_tasks(_column_major(section(self._meta, "initial.")), self._tasks)
+        self.initial = for_tasks(_column_major(self._state["initial"]), self._tasks)
         """θ for each task."""
-        shared = section(self._meta, "fixed.") | section(self._meta, "warp.")
+        shared = self._state["fixed"] | self._state["warp"]
         self._fixed = for_tasks(shared, self._tasks)
-        if method.encoder:
-            self._fixed[TASK_CODE] = method.encoder(
-                section(self._meta, "encoder."), inputs, targets
-            )
+        if model.encoder:
+            self._fixed[TASK_CODE] = model.encoder(self._state["encoder"], inputs, targets)
 
     def iterates(self, steps: int, initial: Parameters | None = None) -> Iterator[Parameters]:
         """The weights that the first step starts from, and those after each step."""
@@ -64,16 +57,16 @@ class Adaptation:
         for step in range(steps):
             if self._algo.baseline != "nearest_neighbour":
                 is_untrained = step >= self._algo.inner_steps or self._algo.baseline != "none"
-                is_checked = is_untrained and self._method.config.eval.backtrack
+                is_checked = is_untrained and self._model.config.eval.backtrack
                 weights = (self._backtracked_step if is_checked else self.step)(weights, step)
             yield weights
 
     def step(self, weights: Parameters, step: int) -> Parameters:
         """The step with this number, counted from 0."""
         is_later = step >= self._algo.inner_steps
-        factor = self._method.config.eval.later_rate_factor if is_later else 1.0
+        factor = self._model.config.eval.later_rate_factor if is_later else 1.0
         loss = partial(self.support_loss, step)
-        return self._inner.step(self._meta, weights, loss, step, factor, self._noise)
+        return self._inner.step(self._state, weights, loss, step, factor, self._noise)
 
     def support_loss(self, step: int, weights: Parameters) -> Tensor:
         weights = self._fixed_at(step) | weights
@@ -100,7 +93,7 @@ class Adaptation:
         if steps and self._algo.baseline == "nearest_neighbour":
             support, query = self._joint_features(weights, queries)
             return nearest_neighbour(support, self._targets, query, self.ways)
-        if self._method.config.model.batch_norm == "inductive":
+        if self._model.config.model.batch_norm == "inductive":
             return self._network.head(weights, self._joint_features(weights, queries)[1])
         return self._network.head(weights, self._network.features(weights, queries))
 
@@ -119,37 +112,34 @@ class Adaptation:
 
     @cached_property
     def ways(self) -> int:
-        if self._method.has_learned_head:
-            return self._method.shape.outputs
+        if self._model.has_learned_head:
+            return self._model.shape.outputs
         return int(self._targets.max()) + 1
 
     @property
     def gamma(self) -> Tensor | None:
         """[task, layer] attenuation, if the method has any."""
-        return self._inner.gamma(self._meta, self.embedding)
+        return self._inner.gamma(self._state, self.embedding)
 
     @cached_property
     def embedding(self) -> Tensor:
         """[task, feature], as the attenuator reads it."""
-        if self._inner.reads_gradients and self._algo.normalise_embedding:
-            return normalised(self.raw_embedding, self._state.embedding_mean_square)
-        return self.raw_embedding
+        return self._inner.embedding.normalised(self._state, self.raw_embedding)
 
     @cached_property
     def raw_embedding(self) -> Tensor:
         if not self._inner.reads_gradients:
-            # Only its shape counts.
-            return self._state.embedding_mean_square.expand(self._tasks, -1)
-        if self._method.prototypical:
+            return self._inner.embedding.blank(self._state, self._tasks)
+        if self._model.prototypical:
             # Detached: the prototypical network learns from its own loss alone.
             return self.prototype_features(self._inputs).mean(1).detach()
         is_live = self._algo.differentiate_embedding and not self._inner.settings.first_order
         return self._gradient_embedding(is_live)
 
     def prototype_features(self, inputs: Tensor) -> Tensor:
-        assert self._method.prototypical
-        weights = for_tasks(section(self._meta, "prototypes."), self._tasks)
-        return self._method.prototypical.features(weights, inputs)
+        assert self._model.prototypical
+        weights = for_tasks(self._state["prototypes"], self._tasks)
+        return self._model.prototypical.features(weights, inputs)
 
     def _backtracked_step(self, weights: Parameters, step: int) -> Parameters:
         """Nothing has fitted this step's rate, so each task halves it until its loss falls."""
@@ -161,7 +151,7 @@ class Adaptation:
         )
 
     def _start(self, initial: Parameters) -> Parameters:
-        return self._with_head(self._inner.start(self._meta, self.embedding, initial))
+        return self._with_head(self._inner.start(self._state, self.embedding, initial))
 
     @cached_property
     def _unattenuated(self) -> Parameters:
@@ -169,7 +159,7 @@ class Adaptation:
 
     def _with_head(self, weights: Parameters) -> Parameters:
         """Zeros, or the head that makes the network a prototypical one, if none is learned."""
-        if self._method.has_learned_head:
+        if self._model.has_learned_head:
             return weights
         # From θ's placeholder, since steps are differentiable only if all weights are in the graph.
         weight = (0 * weights["head.weight"]).expand(-1, self.ways, -1)
@@ -184,15 +174,15 @@ class Adaptation:
         gradients = task_gradients(self._unattenuated, partial(self.support_loss, 0), is_live)
         # The mean gradient of a softmax head is zero, so all that shows of it is rounding.
         is_softmax = [
-            self._method.shape.is_classification and self._network.specs[name].role == "head"
+            self._model.shape.is_classification and self._network.specs[name].role == "head"
             for name in gradients
         ]
         # A head of zeros passes no gradient on to the other layers.
-        is_zero = self._method.config.model.zero_head and not self._algo.prototype_head
+        is_zero = self._model.config.model.zero_head and not self._algo.prototype_head
         if all(is_softmax) or is_zero:
             return gradient_sizes(gradients)
         means = gradient_means(gradients)
-        if self._method.config.model.batch_norm != "none":
+        if self._model.config.model.batch_norm != "none":
             sizes = gradient_sizes(gradients)
             means = means * (sizes > NEGLIGIBLE * sizes.amax(1, keepdim=True))
         return means * means.new_tensor(is_softmax).logical_not() if any(is_softmax) else means
@@ -200,7 +190,7 @@ class Adaptation:
     def _joint_features(self, weights: Parameters, queries: Tensor) -> tuple[Tensor, Tensor]:
         """Of the support and the queries in one batch, normalised as the model's settings say."""
         shots = self._inputs.shape[1]
-        reference = shots if self._method.config.model.batch_norm == "inductive" else None
+        reference = shots if self._model.config.model.batch_norm == "inductive" else None
         features = self._network.features(weights, torch.cat([self._inputs, queries], 1), reference)
         return features[:, :shots], features[:, shots:]
 
@@ -209,7 +199,7 @@ class Adaptation:
         if not self._algo.per_step_norm:
             return self._fixed
         step = min(step, self._algo.inner_steps - 1)
-        own = {name: by_step[step] for name, by_step in section(self._meta, "per_step.").items()}
+        own = {name: by_step[step] for name, by_step in self._state["per_step"].items()}
         return self._fixed | for_tasks(own, self._tasks)
 
 

@@ -11,8 +11,7 @@ from metarl_l2f.adaptation.config import (
     WITH_SEVERAL_STEPS,
     InnerLoopSettings,
 )
-from metarl_l2f.runs.config import WITH_LATER_STEPS, WITH_VALIDATION, HeldOutTasks, RunConfig
-from metarl_l2f.settings import (
+from metarl_l2f.common.settings import (
     Count,
     Fraction,
     Natural,
@@ -22,9 +21,10 @@ from metarl_l2f.settings import (
     Seed,
     Settings,
 )
-from metarl_l2f.streams import Split
-from metarl_l2f.supervised.networks.config import SYSTEMS, ModelSettings
-from metarl_l2f.supervised.tasks.config import (
+from metarl_l2f.common.streams import Split
+from metarl_l2f.runs.config import WITH_LATER_STEPS, WITH_VALIDATION, HeldOutTasks, RunConfig
+from metarl_l2f.supervised.model_settings import SYSTEMS, ModelSettings
+from metarl_l2f.supervised.task_settings import (
     WITH_COUNTED_EXAMPLES,
     Examples,
     SinusoidSettings,

@@ -8,13 +8,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from metarl_l2f.streams import Split
-from metarl_l2f.supervised.learner import Learner
+from metarl_l2f.common.streams import Split
+from metarl_l2f.runs.checkpoints import Checkpoint
+from metarl_l2f.supervised.config import Config
+from metarl_l2f.supervised.ensemble import members_of
 from metarl_l2f.supervised.losses import task_scores
-from metarl_l2f.supervised.memory import check_evaluation_fits
+from metarl_l2f.supervised.memory_use import check_evaluation_fits
 from metarl_l2f.supervised.method import Method
-from metarl_l2f.supervised.saved import Saved
-from metarl_l2f.supervised.state import State
+from metarl_l2f.supervised.setup import Setup
+from metarl_l2f.supervised.state import State, restored
 from metarl_l2f.supervised.tasks.episodes import Episodes
 
 # A GPU takes this many times a CPU thread's tasks at once.
@@ -31,34 +33,34 @@ class Stream(NamedTuple):
     queries: int
 
 
-def evaluation_stream(learner: Learner) -> Stream:
-    settings = learner.config.eval
-    return Stream(settings.seed, settings.split, settings.tasks, learner.config.eval_queries)
+def evaluation_stream(setup: Setup) -> Stream:
+    settings = setup.config.eval
+    return Stream(settings.seed, settings.split, settings.tasks, setup.config.eval_queries)
 
 
-def validation_stream(learner: Learner) -> Stream:
+def validation_stream(setup: Setup) -> Stream:
     """The same tasks every time and in every run."""
-    config = learner.config
+    config = setup.config
     return Stream(0, "validation", config.train.validation_tasks, config.task.query_count)
 
 
-def states_to_evaluate(learner: Learner, saved: Saved) -> list[State]:
-    """A checkpoint's weights on the learner's device: several, if it is an ensemble."""
-    check_evaluation_fits(learner)
-    fresh = learner.method.initial_state(learner.pool.device)
-    return [fresh.restored(member.tensors) for member in saved.members()]
+def states_to_evaluate(setup: Setup, checkpoint: Checkpoint[Config]) -> list[State]:
+    """A checkpoint's weights on the run's device: several, if it is an ensemble."""
+    check_evaluation_fits(setup)
+    fresh = setup.method.initial_state(setup.pool.device)
+    return [restored(fresh, member.tensors) for member in members_of(checkpoint)]
 
 
 def score(
-    learner: Learner, states: Sequence[State], stream: Stream, steps: Sequence[int]
+    setup: Setup, states: Sequence[State], stream: Stream, steps: Sequence[int]
 ) -> NDArray[np.float64]:
     """[task, step] scores after these rising numbers of steps."""
 
     def score_chunk(episodes: Episodes) -> Tensor:
-        outputs = mean_outputs(learner.method, states, episodes, steps)
+        outputs = mean_outputs(setup.method, states, episodes, steps)
         return torch.stack([task_scores(one, episodes.query_targets) for one in outputs], dim=1)
 
-    scores = [learner.pool.map(score_chunk, block) for block in blocks(learner, stream)]
+    scores = [setup.pool.map(score_chunk, block) for block in blocks(setup, stream)]
     return torch.cat([chunk for block in scores for chunk in block]).cpu().double().numpy()
 
 
@@ -76,11 +78,11 @@ def mean_outputs(
     return torch.stack([torch.stack(list(outputs(state))) for state in states]).mean(0)
 
 
-def blocks(learner: Learner, stream: Stream) -> Iterator[list[Episodes]]:
+def blocks(setup: Setup, stream: Stream) -> Iterator[list[Episodes]]:
     """A chunk for each thread at a time, so that memory does not grow with the number of tasks."""
-    tasks, pool = learner.tasks, learner.pool
+    tasks, pool = setup.tasks, setup.pool
     tasks.check(stream.split, stream.queries)
-    size = learner.chunk_size(sum(tasks.sizes(stream.queries)))
+    size = setup.chunk_size(sum(tasks.sizes(stream.queries)))
     size *= 1 if pool.device.type == "cpu" else GPU_CHUNKS
     size = 1 if tasks.is_ragged else size
     count = stream.tasks * max(1, len(tasks.sources(stream.split)))

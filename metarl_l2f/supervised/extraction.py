@@ -1,7 +1,6 @@
 """The features that a pretrained backbone gives an image set, for task=embeddings."""
 
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -11,15 +10,15 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from metarl_l2f.machine import check_memory, choose_device, one_torch_thread, usable_threads
-from metarl_l2f.pool import TaskPool
-from metarl_l2f.settings import Count, Settings
+from metarl_l2f.common.machine import check_memory, choose_device
+from metarl_l2f.common.pool import open_pool
+from metarl_l2f.common.settings import Count, Settings
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.data.cache import ImageSet
 from metarl_l2f.supervised.data.embeddings import FeatureSet
 from metarl_l2f.supervised.data.loading import published_size
 from metarl_l2f.supervised.networks.pretrained import Pretrained
-from metarl_l2f.supervised.tasks.config import DEFAULT_BACKBONE, BackboneName
+from metarl_l2f.supervised.task_settings import DEFAULT_BACKBONE, BackboneName
 
 BATCH = {"cpu": 8, "cuda": 128}
 # The array, and its copy as the bytes of a file.
@@ -49,7 +48,7 @@ def extract(
         resized = functional.interpolate(values, size, mode="bicubic", antialias=True).clamp(0, 1)
         return backbone.pooled(resized).cpu()
 
-    with one_torch_thread(), closing(TaskPool(device, usable_threads(config.workers))) as pool:
+    with open_pool(config.device, config.workers) as pool:
         width = features_from(0).shape[1]
         needed = BYTES_PER_FEATURE * count * width
         check_memory(torch.device("cpu"), needed, 0, "Keeping the features", "the set's size")

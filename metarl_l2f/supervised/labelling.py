@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.runs.checkpoints import Checkpoint
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.data.classes import Layout, folded, normal, refuse_case_twins
 from metarl_l2f.supervised.data.decoding import Exposure, decode, measure_exposure
 from metarl_l2f.supervised.data.files import is_image, visible_files
 from metarl_l2f.supervised.data.folders import class_folders
 from metarl_l2f.supervised.evaluation import states_to_evaluate
-from metarl_l2f.supervised.learner import open_learner
-from metarl_l2f.supervised.memory import check_prediction_fits
+from metarl_l2f.supervised.memory_use import check_prediction_fits
 from metarl_l2f.supervised.predicting import NearestMean, for_prediction
-from metarl_l2f.supervised.saved import Saved
-from metarl_l2f.supervised.tasks.config import ImageSettings, PixelSettings
+from metarl_l2f.supervised.setup import open_setup
+from metarl_l2f.supervised.task_settings import ImageSettings, PixelSettings
 from metarl_l2f.supervised.tasks.images import as_inputs
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Labelled(NamedTuple):
 
 
 def label_pictures(
-    saved: Saved, config: Config, support: Path, images: Path
+    checkpoint: Checkpoint[Config], config: Config, support: Path, images: Path
 ) -> tuple[list[Labelled], object]:
     """Also gives the identity of the pictures: their names, labels and contents."""
     if not isinstance(config.task, PixelSettings):
@@ -46,10 +46,10 @@ def label_pictures(
     settings = config.task
     if isinstance(settings, ImageSettings):
         settings = settings.model_copy(update={"ways": len(classes)})
-    with open_learner(for_prediction(config.model_copy(update={"task": settings}))) as learner:
+    with open_setup(for_prediction(config.model_copy(update={"task": settings}))) as setup:
         # Smaller classes repeat their pictures, so that each weighs the same, as in training.
         shots = max(map(len, classes.values()))
-        check_prediction_fits(learner, shots * len(classes), QUERY_BATCH)
+        check_prediction_fits(setup, shots * len(classes), QUERY_BATCH)
         exposure = measure_exposure(picture for own in classes.values() for picture in own)
         # In the order of their contents, so that no name has a say in an answer.
         examples = {name: _inputs(own, settings, exposure) for name, own in classes.items()}
@@ -59,8 +59,8 @@ def label_pictures(
             for pixels, marks in map(examples.__getitem__, names)
         ]
         targets = torch.arange(len(names)).repeat_interleave(shots)[None]
-        states = states_to_evaluate(learner, saved)
-        predictor = NearestMean(learner, states, torch.cat(inputs, dim=1), targets)
+        states = states_to_evaluate(setup, checkpoint)
+        predictor = NearestMean(setup, states, torch.cat(inputs, dim=1), targets)
 
     known = {name: marks for name, (_, marks) in examples.items()}
     in_support = {mark for marks in known.values() for mark in marks}

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.attenuation import Parameters, gradient_sizes
-from metarl_l2f.adaptation.inner_loop import section, task_gradients
+from metarl_l2f.adaptation.inner_loop import task_gradients
+from metarl_l2f.adaptation.l2f import gradient_sizes
+from metarl_l2f.common.tensors import Parameters
 from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.losses import class_means, task_losses
 from metarl_l2f.supervised.networks.leo import decoded, decoder_correlation, relations
@@ -43,7 +44,7 @@ class LeoAdaptation(Adaptation):
 
     @cached_property
     def _shared(self) -> Parameters:
-        return section(self._meta, "fixed.")
+        return self._state["fixed"]
 
     @cached_property
     def _encoded(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -68,7 +69,7 @@ class LeoAdaptation(Adaptation):
 
     def _attenuated(self, name: str, value: Tensor) -> Tensor:
         weights = self._unattenuated | {name: value}
-        return self._inner.start(self._meta, self.embedding, weights)[name]
+        return self._inner.start(self._state, self.embedding, weights)[name]
 
     def _gradient_embedding(self, is_live: bool) -> Tensor:
         """Sizes, since both gradients sum to zero over the classes, as a softmax head's does."""

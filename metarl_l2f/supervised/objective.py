@@ -1,6 +1,5 @@
 """The outer loss of each method, for a batch of episodes."""
 
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.steps import step_shares
+from metarl_l2f.adaptation.steps import step_weights
+from metarl_l2f.common.tensors import mapped
 from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.losses import prototype_logits, task_losses, task_scores
 from metarl_l2f.supervised.method import Method
@@ -36,16 +36,16 @@ def outer_objective(
     first_order = iteration <= algo.first_order_iterations
     adapt = partial(method.adapt, first_order=first_order, noise=noise)
     if algo.baseline != "none":
-        return _joint_objective(adapt(state, *support), state, episodes)
+        return _baseline_objective(adapt(state, *support), state, episodes)
 
     adaptation = adapt(_learning(state, warp=False) if algo.warp else state, *support)
     iterates = list(adaptation.iterates(algo.inner_steps))
     terms = adaptation.penalties(iterates)
-    shares = step_shares(algo.inner_steps, algo.multi_step_iterations, iteration)
-    for steps, share in shares.items():
+    by_steps = step_weights(algo.inner_steps, algo.multi_step_iterations, iteration)
+    for steps, weight in by_steps.items():
         outputs = adaptation.outputs(iterates[steps], steps, queries)
         losses = task_losses(outputs, targets)
-        terms.append(losses if share == 1 else share * losses)
+        terms.append(losses if weight == 1 else weight * losses)
 
     if algo.warp:
         warping = adapt(_learning(state, warp=True), *support)
@@ -67,11 +67,11 @@ def outer_objective(
     return Outcome(sum(terms[1:], terms[0]), scores, adaptation.raw_embedding.detach())
 
 
-def _joint_objective(adaptation: Adaptation, state: State, episodes: Episodes) -> Outcome:
+def _baseline_objective(adaptation: Adaptation, state: State, episodes: Episodes) -> Outcome:
     """One network for all tasks: it fits every function at once, or names every training class."""
-    if "classifier.weight" in state.meta:
+    if state["classifier"]:
         features = adaptation.initial_features(episodes.query_inputs)
-        outputs = features @ state.meta["classifier.weight"].T
+        outputs = features @ state["classifier"]["weight"].T
         ways = torch.cat([episodes.support_targets, episodes.query_targets], dim=1)
         targets = episodes.classes.gather(1, ways)
     else:
@@ -87,8 +87,5 @@ def _learning(state: State, warp: bool) -> State:
 
     So each of the two sees the other's parameters detached.
     """
-    meta = {
-        name: value if name.startswith("warp.") == warp else value.detach()
-        for name, value in state.meta.items()
-    }
-    return replace(state, meta=meta)
+    others = {group: own for group, own in state.items() if (group == "warp") != warp}
+    return state | mapped(Tensor.detach, others)

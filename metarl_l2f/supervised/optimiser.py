@@ -5,21 +5,22 @@ import math
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.adam import Adam, as_vector, copied_from
-from metarl_l2f.adaptation.attenuation import Parameters
+from metarl_l2f.adaptation.adam import adam_step, steady_moments
+from metarl_l2f.common.tensors import Parameters, as_vector, from_vector
 from metarl_l2f.supervised.config import TrainSettings
 
 FINAL_RATE_SHARE = 0.01
 
 
 def outer_step(
-    adam: Adam | None, meta: Parameters, gradient: Tensor, iteration: int, settings: TrainSettings
-) -> tuple[Parameters, Adam]:
-    rate = outer_rate(settings, iteration)
+    moments: Parameters, meta: Parameters, gradient: Tensor, iteration: int, settings: TrainSettings
+) -> tuple[Parameters, Parameters]:
     gradient = _clipped(_decayed(gradient, meta, settings.weight_decay), meta, settings)
-    adam = adam or Adam.as_if_constant(gradient, iteration - 1)
-    vector, adam = adam.step(as_vector(meta), gradient, iteration, rate)
-    return copied_from(vector, meta), adam
+    # A snapshot has no moments, and zeros would make the next step too long.
+    moments = moments or steady_moments(gradient, iteration - 1)
+    rate = outer_rate(settings, iteration)
+    vector, moments = adam_step(as_vector(meta), gradient, moments, iteration, rate)
+    return from_vector(vector, meta, copy=True), moments
 
 
 def outer_rate(settings: TrainSettings, iteration: int) -> float:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from metarl_l2f.supervised.config import Config
-from metarl_l2f.supervised.learner import Learner
+from metarl_l2f.supervised.setup import Setup
 from metarl_l2f.supervised.state import State
 
 
@@ -15,13 +15,13 @@ class Predictor:
     """Inputs and targets are those of a batch of one task. It takes `eval.steps` steps."""
 
     def __init__(
-        self, learner: Learner, states: Sequence[State], inputs: Tensor, targets: Tensor
+        self, setup: Setup, states: Sequence[State], inputs: Tensor, targets: Tensor
     ) -> None:
-        self._device, self._steps = learner.pool.device, learner.config.eval.steps
+        self._device, self._steps = setup.pool.device, setup.config.eval.steps
         support = inputs.to(self._device), targets.to(self._device)
         self._adapted = []
         for state in states:
-            adaptation = learner.method.adapt(state, *support)
+            adaptation = setup.method.adapt(state, *support)
             self._adapted.append((adaptation, deque(adaptation.iterates(self._steps), 1).pop()))
 
     def __call__(self, queries: Tensor) -> Tensor:

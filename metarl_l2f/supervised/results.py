@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metarl_l2f.reporting.intervals import Estimate, estimate
-from metarl_l2f.reporting.plots import Curve, Fit, fits_figure, save_figure, steps_figure
+from metarl_l2f.reporting.plots import Curve, Fit, adaptation_figure, fits_figure, save_figure
 from metarl_l2f.reporting.tables import Table
+from metarl_l2f.runs.checkpoints import Checkpoint
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.labels import (
     Distribution,
@@ -24,6 +25,7 @@ from metarl_l2f.runs.labels import (
 from metarl_l2f.runs.outputs import Place, publishing
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.data.published import PUBLISHED
+from metarl_l2f.supervised.ensemble import members_of
 from metarl_l2f.supervised.evaluation import (
     blocks,
     evaluation_stream,
@@ -31,8 +33,7 @@ from metarl_l2f.supervised.evaluation import (
     score,
     states_to_evaluate,
 )
-from metarl_l2f.supervised.learner import Learner
-from metarl_l2f.supervised.saved import Saved
+from metarl_l2f.supervised.setup import Setup
 from metarl_l2f.supervised.state import State
 from metarl_l2f.supervised.tasks.episodes import Shape
 
@@ -44,13 +45,15 @@ LOCATIONS = {"root", "download", "splits", "cache"}
 FITTED_TASKS, FITTED_POINTS = 4, 300
 
 
-def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> Results:
-    """The content of scores.json for a checkpoint's states, under the learner's settings."""
-    config, shape = learner.config, learner.tasks.shape
-    scores = score(learner, states, evaluation_stream(learner), range(config.eval.steps + 1))
+def evaluate_checkpoint(
+    setup: Setup, checkpoint: Checkpoint[Config], states: Sequence[State]
+) -> Results:
+    """The content of scores.json for a checkpoint's states, under the run's settings."""
+    config, shape = setup.config, setup.tasks.shape
+    scores = score(setup, states, evaluation_stream(setup), range(config.eval.steps + 1))
     # Past a step at which some task diverges, there is no mean to report.
     finite = int(np.isfinite(scores).all(0).cumprod().sum())
-    sources = learner.tasks.sources(config.eval.split)
+    sources = setup.tasks.sources(config.eval.split)
 
     def mean(values: NDArray[np.float64]) -> dict[str, Any]:
         return estimate(values).within(0, 1 if shape.metric == "accuracy" else np.inf).plain()
@@ -61,14 +64,15 @@ def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> R
 
     origins = itertools.cycle([{"source": name} for name in sources] or [{}])
     return {
-        **labels(saved, config, learner.origin(), distribution_of(learner, saved)),
+        **labels(checkpoint, config, setup.origin(), distribution_of(setup, checkpoint)),
         "task": config.task.label,
-        "trained_on": saved.config.task.label,
+        "trained_on": checkpoint.config.task.label,
         "metric": shape.metric,
         "batch_norm": config.model.batch_norm,
         "ensemble": len(states) > 1,
-        "checkpoint": saved.description | {"members": [one.iteration for one in saved.members()]},
-        "protocol": protocol(config) | {"data": learner.tasks.provenance()},
+        "checkpoint": checkpoint.description
+        | {"members": [one.iteration for one in members_of(checkpoint)]},
+        "protocol": protocol(config) | {"data": setup.tasks.provenance()},
         "inner_rate": config.algo.inner_rate,
         "diverged_at": finite if finite <= config.eval.steps else None,
         "steps": [
@@ -78,17 +82,17 @@ def evaluate_saved(learner: Learner, saved: Saved, states: Sequence[State]) -> R
     }
 
 
-def distribution_of(learner: Learner, saved: Saved) -> Distribution:
+def distribution_of(setup: Setup, checkpoint: Checkpoint[Config]) -> Distribution:
     """Without a record of the classes, only a published split says which were trained on."""
-    config, record = learner.config, learner.tasks.data().record
-    claimed = learner.tasks.distribution(config.eval.split)
-    if claimed != "held out" or saved.origin.is_whole or not (record and record.classes):
+    config, record = setup.config, setup.tasks.data().record
+    claimed = setup.tasks.distribution(config.eval.split)
+    if claimed != "held out" or checkpoint.origin.is_whole or not (record and record.classes):
         return claimed
-    tasks = [saved.config.task, config.task]
+    tasks = [checkpoint.config.task, config.task]
     is_published = config.task.name in PUBLISHED and not any(
         getattr(t, "splits", None) for t in tasks
     )
-    is_same = saved.config.task.name == config.task.name and not config.model.start_from
+    is_same = checkpoint.config.task.name == config.task.name and not config.model.start_from
     return "held out" if is_published and is_same else "unknown"
 
 
@@ -104,36 +108,34 @@ def protocol(config: Config) -> dict[str, Any]:
     }
 
 
-def write_evaluation(learner: Learner, saved: Saved, place: Place) -> Results:
-    states = states_to_evaluate(learner, saved)
-    learner.tasks.check(learner.config.eval.split, learner.config.eval_queries)
-    with publishing(place, request(saved, learner.config, learner.origin())) as folder:
-        results = evaluate_saved(learner, saved, states)
-        _write_results(learner, states, results, folder)
+def write_evaluation(setup: Setup, checkpoint: Checkpoint[Config], place: Place) -> Results:
+    states = states_to_evaluate(setup, checkpoint)
+    setup.tasks.check(setup.config.eval.split, setup.config.eval_queries)
+    with publishing(place, request(checkpoint, setup.config, setup.origin())) as folder:
+        results = evaluate_checkpoint(setup, checkpoint, states)
+        _write_results(setup, states, results, folder)
     return results
 
 
-def _write_results(
-    learner: Learner, states: Sequence[State], results: Results, folder: Path
-) -> None:
+def _write_results(setup: Setup, states: Sequence[State], results: Results, folder: Path) -> None:
     write_atomically(folder / "scores.json", json.dumps(results, indent=1) + "\n")
     write_atomically(folder / "scores.csv", _flat_table(results).csv())
     values = [Estimate.read(step) for step in results["steps"]]
     panel = {caption(results): [Curve(results["algo"], range(len(values)), values)]}
-    save_figure(steps_figure(panel, METRIC_WORDS[results["metric"]]), folder / "scores.png")
-    if learner.tasks.shape == Shape((1,), 1, is_classification=False) and values:
-        fits = _fits(learner, states, len(values) - 1)
+    save_figure(adaptation_figure(panel, METRIC_WORDS[results["metric"]]), folder / "scores.png")
+    if setup.tasks.shape == Shape((1,), 1, is_classification=False) and values:
+        fits = _fits(setup, states, len(values) - 1)
         save_figure(fits_figure(caption(results), fits), folder / "fits.png")
 
 
 def caption(results: Results) -> str:
-    task, (checkpoint, *notes) = results["task"], caption_lines(results)
+    task, (weights, *notes) = results["task"], caption_lines(results)
     if results["trained_on"] != task:
         task += f" (trained on {results['trained_on']})"
     members = len(results["checkpoint"]["members"])
     lines = [
         f"{results['algo']} on {task}, {describe_tasks(results, len(results['tasks']))}",
-        f"{checkpoint}; "
+        f"{weights}; "
         f"{f'ensemble of {members}' if results['ensemble'] else 'no ensemble'}; "
         f"batch norm: {results['batch_norm']}",
         *notes,
@@ -180,12 +182,12 @@ def _sources(step: dict[str, Any]) -> dict[str, Estimate]:
     return {name: Estimate.read(value) for name, value in step.get("sources", {}).items()}
 
 
-def _fits(learner: Learner, states: Sequence[State], last: int) -> list[Fit]:
+def _fits(setup: Setup, states: Sequence[State], last: int) -> list[Fit]:
     """The first tasks of the evaluation, with enough queries to draw them as curves."""
-    stream = evaluation_stream(learner)._replace(tasks=FITTED_TASKS, queries=FITTED_POINTS)
+    stream = evaluation_stream(setup)._replace(tasks=FITTED_TASKS, queries=FITTED_POINTS)
     steps, fits = sorted({0, min(1, last), last}), []
-    for episodes in (chunk for block in blocks(learner, stream) for chunk in block):
-        outputs = mean_outputs(learner.method, states, episodes, steps).cpu().numpy()[..., 0]
+    for episodes in (chunk for block in blocks(setup, stream) for chunk in block):
+        outputs = mean_outputs(setup.method, states, episodes, steps).cpu().numpy()[..., 0]
         for task in range(episodes.tasks):
             known_x, known_y, x, y = (field[task, :, 0].cpu().numpy() for field in episodes[:4])
             order = x.argsort()

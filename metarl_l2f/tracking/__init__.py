@@ -1,1 +1,1 @@
-"""Following a target through a video with a meta-trained tracker, and scoring the result."""
+"""Visual tracking: tasks made from videos, following a target, and scoring the result."""

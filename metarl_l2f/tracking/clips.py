@@ -9,11 +9,11 @@ import imageio_ffmpeg
 import numpy as np
 from PIL import Image
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.runs.hashing import file_digest
 from metarl_l2f.supervised.data.decoding import read_image
-from metarl_l2f.supervised.videos.boxes import Boxes, to_corner
-from metarl_l2f.supervised.videos.sequences import (
+from metarl_l2f.tracking.boxes import Boxes, to_corner
+from metarl_l2f.tracking.sequences import (
     find_frames,
     find_sequences,
     frames_exposure,

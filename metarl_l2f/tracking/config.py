@@ -1,6 +1,6 @@
 """The `track.*` settings."""
 
-from metarl_l2f.settings import NonNegative, Settings
+from metarl_l2f.common.settings import NonNegative, Settings
 
 
 class TrackSettings(Settings):

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from metarl_l2f.supervised.videos.boxes import Boxes
-from metarl_l2f.supervised.videos.examples import labelled_map, windowed
-from metarl_l2f.supervised.videos.maps import PIXELS
+from metarl_l2f.tracking.boxes import Boxes
+from metarl_l2f.tracking.examples import labelled_map, windowed
+from metarl_l2f.tracking.maps import PIXELS
 from metarl_l2f.tracking.tracker import EXPECTED, Tracker
 
 SCALES, SCALE_WEIGHT = (1.0, 0.95, 1.05), 0.6

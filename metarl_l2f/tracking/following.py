@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.runs.checkpoints import Checkpoint
 from metarl_l2f.runs.origin import Origin
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.data.classes import fingerprint
 from metarl_l2f.supervised.evaluation import states_to_evaluate
-from metarl_l2f.supervised.learner import open_learner
-from metarl_l2f.supervised.saved import Saved
-from metarl_l2f.supervised.tasks.config import VideoSettings
-from metarl_l2f.supervised.videos.boxes import Boxes
-from metarl_l2f.supervised.videos.tasks import VideoTasks
+from metarl_l2f.supervised.setup import open_setup
+from metarl_l2f.supervised.task_settings import VideoSettings
+from metarl_l2f.tracking.boxes import Boxes
 from metarl_l2f.tracking.clips import Clip
 from metarl_l2f.tracking.config import TrackSettings
 from metarl_l2f.tracking.crest import Crest
 from metarl_l2f.tracking.sdnet import SdNet
+from metarl_l2f.tracking.tasks import VideoTasks
 
 Advance = Callable[[int, int | None], object]
 """Gets the frames done, and all of them if that is known."""
@@ -39,18 +39,18 @@ class Track(NamedTuple):
 
 @contextmanager
 def open_tracker(
-    saved: Saved, config: Config, settings: TrackSettings
+    checkpoint: Checkpoint[Config], config: Config, settings: TrackSettings
 ) -> Iterator[Callable[[Clip, Advance], Track]]:
-    if not isinstance(saved.config.task, VideoSettings):
+    if not isinstance(checkpoint.config.task, VideoSettings):
         raise UserError(
-            f"This run was trained on task={saved.config.task.name}. Give one of task=videos, "
+            f"This run was trained on task={checkpoint.config.task.name}. Give one of task=videos, "
             "such as train-supervised makes with algo=metasdnet_l2f."
         )
-    with open_learner(config) as learner:
-        assert isinstance(learner.tasks, VideoTasks)
-        method, maps = learner.method, learner.tasks.maps
-        state = states_to_evaluate(learner, saved)[0]
-        state = state if settings.meta_trained else method.initial_state(learner.pool.device)
+    with open_setup(config) as setup:
+        assert isinstance(setup.tasks, VideoTasks)
+        method, maps = setup.method, setup.tasks.maps
+        state = states_to_evaluate(setup, checkpoint)[0]
+        state = state if settings.meta_trained else method.initial_state(setup.pool.device)
         kind = Crest if config.model.backbone == "crest" else SdNet
 
         def follow(clip: Clip, advance: Advance) -> Track:
@@ -60,7 +60,7 @@ def open_tracker(
             for frame in frames:
                 boxes.append(tracker(frame))
                 advance(len(boxes), len(clip.files) if clip.files else None)
-            is_seen = settings.meta_trained and _is_in_training(shown, saved.origin)
+            is_seen = settings.meta_trained and _is_in_training(shown, checkpoint.origin)
             return Track(clip, np.array(boxes), time.perf_counter() - start, is_seen)
 
         yield follow

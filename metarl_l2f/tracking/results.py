@@ -15,7 +15,7 @@ from metarl_l2f.reporting.tables import Table
 from metarl_l2f.reporting.video import Frame, write_video
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.labels import caption_lines
-from metarl_l2f.supervised.videos.boxes import to_corner
+from metarl_l2f.tracking.boxes import to_corner
 from metarl_l2f.tracking.following import Track
 from metarl_l2f.tracking.scoring import DISTANCES, OVERLAPS, Curves
 

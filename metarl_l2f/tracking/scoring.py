@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metarl_l2f.supervised.videos.boxes import Boxes, overlaps
+from metarl_l2f.tracking.boxes import Boxes, overlaps
 
 DISTANCES, OVERLAPS = np.arange(51), np.linspace(0, 1, 21)
 PRECISION_PIXELS = 20

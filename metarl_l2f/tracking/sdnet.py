@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.supervised.videos import examples
-from metarl_l2f.supervised.videos.boxes import Boxes, moved, offsets, overlaps, scattered
+from metarl_l2f.tracking import examples
+from metarl_l2f.tracking.boxes import Boxes, moved, offsets, overlaps, scattered
 from metarl_l2f.tracking.tracker import EXPECTED, Tracker
 
 PROPOSALS, AVERAGED = 256, 5

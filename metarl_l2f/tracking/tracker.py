@@ -8,13 +8,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.streams import generator
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import generator
 from metarl_l2f.supervised.losses import task_losses
 from metarl_l2f.supervised.method import Method
 from metarl_l2f.supervised.state import State
-from metarl_l2f.supervised.videos.boxes import Boxes
-from metarl_l2f.supervised.videos.maps import SEARCH, FeatureMaps, Region
+from metarl_l2f.tracking.boxes import Boxes
+from metarl_l2f.tracking.maps import SEARCH, FeatureMaps, Region
 
 EXPECTED: Boxes = np.array([0, 0, 2 / SEARCH, 2 / SEARCH])
 """The last frame's box, in the map that is made around it."""

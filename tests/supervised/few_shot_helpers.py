@@ -1,18 +1,17 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from helpers import checkpoint_of
 from PIL import Image
 
 import metarl_l2f
-from metarl_l2f.cli.configure import training_config, usable
-from metarl_l2f.cli.kinds import SUPERVISED
+from metarl_l2f.common.tensors import replaced
+from metarl_l2f.config.choices import _draft, training_config
+from metarl_l2f.config.kinds import SUPERVISED
 from metarl_l2f.supervised.method import Method
 from metarl_l2f.supervised.objective import outer_objective
-from metarl_l2f.supervised.saved import Saved
-from metarl_l2f.supervised.state import State
 from metarl_l2f.supervised.tasks.episodes import Episodes, Shape
 
 SMALL = {
@@ -47,7 +46,8 @@ def configure(choices):
 
 def beside(defaults, choices):
     """A test's choices, with those of some shared settings that have an effect beside them."""
-    return usable(SUPERVISED, defaults | choices) | choices
+    _, idle = _draft(SUPERVISED, defaults | choices, None)
+    return {key: value for key, value in defaults.items() if key not in idle} | choices
 
 
 def read_scores(folder):
@@ -89,11 +89,12 @@ class Toy:
         def normal(*size):
             return torch.randn(size, generator=generator, dtype=torch.float64)
 
-        meta = {
+        self.meta = {
             name: value + (0.01 if name.startswith("rates.") else 0.1) * normal(*value.shape)
-            for name, value in fresh.meta.items()
+            for name, value in self.method.meta_parameters(fresh).items()
         }
-        self.state = State(meta, torch.full_like(fresh.embedding_mean_square.double(), 0.3))
+        scale = torch.full_like(fresh["embedding_mean_square"].double(), 0.3)
+        self.state = replaced(fresh, self.meta) | {"embedding_mean_square": scale}
         x, query_x = normal(tasks, 6, *shape.inputs), normal(tasks, 9, *shape.inputs)
         if shape.is_classification:
             y, query_y = (torch.arange(count).repeat(tasks, 1) % 3 for count in (6, 9))
@@ -103,12 +104,12 @@ class Toy:
 
 
 def total_loss(toy, meta, iteration=1, noise=None):
-    state = replace(toy.state, meta=meta)
+    state = replaced(toy.state, meta)
     return outer_objective(toy.method, state, toy.episodes, iteration, noise).losses.sum()
 
 
 def meta_gradient(toy, **options):
-    meta = {name: value.clone().requires_grad_() for name, value in toy.state.meta.items()}
+    meta = {name: value.clone().requires_grad_() for name, value in toy.meta.items()}
     return gradient_of(total_loss(toy, meta, **options), meta)
 
 
@@ -124,5 +125,5 @@ def assert_resumes_exactly(choices):
     metarl_l2f.train_supervised(choices | shorter | {"workers": 1})
     again = {"resume": True, "train.iterations": choices["train.iterations"]}
     parts = metarl_l2f.train_supervised(shorter | again)
-    tensors = [Saved.load(run.path, "last").tensors for run in (whole, parts)]
+    tensors = [checkpoint_of(run.path, "last").tensors for run in (whole, parts)]
     torch.testing.assert_close(*tensors, rtol=0, atol=0)

@@ -103,9 +103,9 @@ def start(meta, algo, mean_square, fixed, x, y):
     return {name: g * w + b for (name, w), g, b in zip(theta.items(), gamma, beta, strict=True)}
 
 
-def meta_gradient(state, algo, episodes, shares, code=None):
+def meta_gradient(toy, algo, episodes, shares, code=None):
     """Summed over tasks. `shares` weigh the query loss after each step. `code` is MMAML's."""
-    meta = {name: value.clone().requires_grad_() for name, value in state.meta.items()}
+    meta = {name: value.clone().requires_grad_() for name, value in toy.meta.items()}
     total = {name: torch.zeros_like(value) for name, value in meta.items()}
 
     def fixed_at(k):
@@ -129,7 +129,7 @@ def meta_gradient(state, algo, episodes, shares, code=None):
 
     for x, y, query_x, query_y in zip(*episodes[:4], strict=True):
         weights, maml, warp = (
-            start(meta, algo, state.embedding_mean_square, fixed_at(0), x, y),
+            start(meta, algo, toy.state["embedding_mean_square"], fixed_at(0), x, y),
             0,
             0,
         )

@@ -21,7 +21,7 @@ from metarl_l2f import UserError
 from metarl_l2f.supervised.data import classes, tables
 from metarl_l2f.supervised.data.decoding import decode
 from metarl_l2f.supervised.data.files import unpack
-from metarl_l2f.supervised.videos.sequences import find_sequences
+from metarl_l2f.tracking.sequences import find_sequences
 
 SPLIT = {"train": ["class00", "class01"], "validation": ["class02"], "test": ["class03", "class04"]}
 LISTS = dict(zip(("train", "val", "test"), SPLIT.values(), strict=True))

@@ -28,7 +28,7 @@ from metarl_l2f.supervised.data.classes import ImageClass, Layout
 from metarl_l2f.supervised.data.decoding import decode
 from metarl_l2f.supervised.data.loading import load_images
 from metarl_l2f.supervised.data.unpickling import read_pickle
-from metarl_l2f.supervised.tasks.config import ImageSettings
+from metarl_l2f.supervised.task_settings import ImageSettings
 
 LABELS = {"train": [0, 1], "val": [2, 3], "test": [4, 5]}
 SPLITS = dict(zip(LABELS, ("train", "validation", "test"), strict=True))

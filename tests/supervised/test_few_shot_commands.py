@@ -15,12 +15,11 @@ from few_shot_helpers import (
     words,
     write_classes,
 )
-from helpers import NO_EVALUATION, TINY
+from helpers import NO_EVALUATION, TINY, checkpoint_of
 from PIL import Image
 from scipy import stats
 
 import metarl_l2f
-from metarl_l2f.supervised.saved import Saved
 
 CLASSES = {"=red": 2, "grün, hell": 6, "blue [dark]": 18}
 
@@ -93,7 +92,7 @@ def test_a_run_resumes_with_its_own_command_after_its_data_has_moved(command):
     del again["model.channels"]
     output = command("train-supervised", *words(again), "algo=l2f", "out=run", "resume=true")
     assert (output.status, output.err) == (0, "")
-    assert Saved.load("run").config.task.root == str(Path("moved").absolute())
+    assert checkpoint_of("run").config.task.root == str(Path("moved").absolute())
 
 
 @pytest.mark.usefixtures("_runs")

@@ -91,8 +91,8 @@ def plain_loss(meta, scale, x, y, query_x, query_y):
 def test_the_meta_gradient_is_the_plain_loops(algo):
     one = toy(algo=algo)
     one.episodes.support_targets[0, 0] = 1  # classes may differ in their shots
-    meta = {name: value.clone().requires_grad_() for name, value in one.state.meta.items()}
-    scale, tasks = one.state.embedding_mean_square, zip(*one.episodes[:4], strict=True)
+    meta = {name: value.clone().requires_grad_() for name, value in one.meta.items()}
+    scale, tasks = one.state["embedding_mean_square"], zip(*one.episodes[:4], strict=True)
     loss = sum(plain_loss(meta, scale, *task) for task in tasks)
     expected = gradient_of(loss, meta)
     assert_close(total_loss(one, meta), loss)
@@ -102,7 +102,7 @@ def test_the_meta_gradient_is_the_plain_loops(algo):
 
 def test_with_noise_the_meta_gradient_matches_finite_differences():
     one = toy(algo="leo_l2f", **{"algo.leo.drift": 0.0, "algo.differentiate_embedding": True})
-    meta, generator = one.state.meta, torch.Generator().manual_seed(2)
+    meta, generator = one.meta, torch.Generator().manual_seed(2)
     way = {name: torch.randn(v.shape, generator=generator).double() for name, v in meta.items()}
     ahead, behind = (
         total_loss(
@@ -118,8 +118,8 @@ def test_with_noise_the_meta_gradient_matches_finite_differences():
 
 def test_samples_have_the_encoders_and_the_decoders_spread():
     one = toy(**{"algo.leo.dropout": 0.0})
-    one.state.meta["fixed.relation3.weight"].zero_()
-    one.state.meta["fixed.decoder.weight"].zero_()
+    one.meta["fixed.relation3.weight"].zero_()
+    one.meta["fixed.decoder.weight"].zero_()
     x, y = (field[:1].repeat_interleave(300, 0) for field in one.episodes[:2])
     (start,) = one.method.adapt(one.state, x, y, noise=np.random.default_rng(0)).iterates(0)
     assert float(start["latent"].std()) == pytest.approx(1, rel=0.02)
@@ -128,8 +128,7 @@ def test_samples_have_the_encoders_and_the_decoders_spread():
 
 def test_the_rates_start_at_the_papers_and_its_presets_have_its_table():
     method = Toy(Shape((FEATURES,), WAYS, True), task="embeddings", algo="leo").method
-    meta = method.initial_state(torch.device("cpu")).meta
-    assert meta["rates.latent"].tolist() == [[1.0] * 64]
+    assert method.initial_state(torch.device("cpu"))["rates"]["latent"].tolist() == [[1.0] * 64]
     tiered = configure({"task": "embeddings", "algo": "leo_l2f", "preset": "leo_tiered_5shot"})
     assert (tiered.task.shots, tiered.algo.leo.kl, tiered.train.rate) == (5, 1.62, 6.11e-4)
     paper = configure({"task": "embeddings", "algo": "leo", "preset": "paper"})

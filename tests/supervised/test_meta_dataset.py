@@ -28,6 +28,7 @@ from few_shot_helpers import (
     words,
     write_classes,
 )
+from helpers import checkpoint_of
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -36,17 +37,16 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import metarl_l2f
-from metarl_l2f.adaptation.adam import Adam
-from metarl_l2f.adaptation.inner_loop import for_tasks
+from metarl_l2f.adaptation.adam import zero_moments
+from metarl_l2f.common.tensors import for_tasks
 from metarl_l2f.supervised.config import TrainSettings
 from metarl_l2f.supervised.data.records import read_specification
+from metarl_l2f.supervised.data.variable_episodes import ClassGroups, choose_classes, choose_counts
+from metarl_l2f.supervised.model_settings import ModelSettings
 from metarl_l2f.supervised.networks.backbones import Backbone
-from metarl_l2f.supervised.networks.config import ModelSettings
 from metarl_l2f.supervised.optimiser import outer_rate, outer_step
-from metarl_l2f.supervised.saved import Saved
 from metarl_l2f.supervised.tasks.episodes import Shape
 from metarl_l2f.supervised.tasks.meta_dataset import MetaDatasetTasks
-from metarl_l2f.supervised.tasks.variable import ClassGroups, choose_classes, choose_counts
 
 TINY = SMALL | {
     "task": "meta_dataset",
@@ -248,8 +248,8 @@ def plain_loss(meta, algo, scale, x, y, query_x, query_y):
 def test_the_meta_gradient_is_the_plain_loops(algo):
     toy = Toy(CLASSIFICATION._replace(outputs=10), task="meta_dataset", algo=algo)
     toy.episodes.support_targets[0, 0] = 1
-    meta = {name: value.clone().requires_grad_() for name, value in toy.state.meta.items()}
-    settings = toy.method.config.algo, toy.state.embedding_mean_square
+    meta = {name: value.clone().requires_grad_() for name, value in toy.meta.items()}
+    settings = toy.method.config.algo, toy.state["embedding_mean_square"]
     tasks = zip(*toy.episodes[:4], strict=True)
     expected = gradient_of(sum(plain_loss(meta, *settings, *task) for task in tasks), meta)
     assert_close(meta_gradient(toy), expected)
@@ -286,8 +286,8 @@ def test_decay_drops_and_the_limit_on_each_tensor():
     meta = {"initial.w": torch.tensor([[2.0, 4]]), "initial.b": torch.ones(1)}
     meta["rates.w"] = torch.ones(1, 2)
     settings = TrainSettings(weight_decay=0.5, clip_tensor_norm=1.0)
-    _, adam = outer_step(Adam.fresh(meta), meta, torch.tensor([2, 2, 0.5, 0, -3]), 1, settings)
-    assert_close(10 * adam.mean, torch.tensor([0.6, 0.8, 0.5, 0, -1]))
+    _, adam = outer_step(zero_moments(meta), meta, torch.tensor([2, 2, 0.5, 0, -3]), 1, settings)
+    assert_close(10 * adam["mean"], torch.tensor([0.6, 0.8, 0.5, 0, -1]))
 
 
 def test_the_presets_have_the_papers_settings():
@@ -347,11 +347,11 @@ def test_a_run_starts_from_a_pretrained_one_and_resumes_without_it(command):
     write_records("sources/b")
     choices = beside(TINY, {"eval.after_training": False, "train.validate_every": 0})
     metarl_l2f.train_supervised(choices | {"algo": "pretrain", "out": "first"})
-    first = Saved.load("first").tensors
+    first = checkpoint_of("first").tensors
     assert first["classifier.weight"].shape[0] == 12
     choices |= {"algo": "anil", "model.start_from": "first", "log.snapshot_every": 10}
     second = metarl_l2f.train_supervised(choices | {"out": "second"})
-    start = Saved.load(second.path / "snapshots/0000000.safetensors").tensors
+    start = checkpoint_of(second.path / "snapshots/0000000.safetensors").tensors
     assert_close(start["fixed.conv2.weight"], first["initial.conv2.weight"])
     assert_close(start["fixed.norm1.shift"], first["fixed.norm1.shift"])
     assert "does not fit" in command("train-supervised", *words(choices), "model.channels=5").err

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.testing import assert_close
 
-from metarl_l2f.adaptation.adam import Adam
+from metarl_l2f.adaptation.adam import zero_moments
 from metarl_l2f.adaptation.config import InnerLoopSettings
 from metarl_l2f.adaptation.inner_loop import InnerLoop
-from metarl_l2f.adaptation.steps import step_shares
+from metarl_l2f.adaptation.steps import step_weights
 from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.config import TrainSettings
 from metarl_l2f.supervised.losses import nearest_neighbour, prototype_logits
@@ -37,7 +37,7 @@ def test_the_meta_gradient_is_the_plain_loops(choices, shape):
     toy = Toy(shape, **choices)
     algo = toy.method.config.algo
     shares = [0.5, 0.5] if algo.multi_step_iterations else [0, 1]
-    expected = plain.meta_gradient(toy.state, algo, toy.episodes, shares)
+    expected = plain.meta_gradient(toy, algo, toy.episodes, shares)
     assert_close(meta_gradient(toy), expected)
     assert all(expected[name].any() for name in expected if name.startswith(("warp", "initial")))
 
@@ -51,7 +51,7 @@ def test_mmaml_modulates_by_a_bidirectional_lstm_of_the_support():
         states, _ = torch.func.functional_call(lstm, plain.part(meta, "encoder."), (pairs,))
         return torch.cat([states[-1, :40], states[0, 40:]])
 
-    expected = plain.meta_gradient(toy.state, toy.method.config.algo, toy.episodes, [0, 1], code)
+    expected = plain.meta_gradient(toy, toy.method.config.algo, toy.episodes, [0, 1], code)
     assert_close(meta_gradient(toy), expected)
     assert expected["encoder.weight_ih_l0"].any()
 
@@ -70,7 +70,7 @@ def test_mmaml_modulates_by_a_bidirectional_lstm_of_the_support():
 )
 def test_only_exact_gradients_match_finite_differences(choices, is_exact, shape):
     toy, generator = Toy(shape, **choices), torch.Generator().manual_seed(2)
-    meta = toy.state.meta
+    meta = toy.meta
     direction = {n: torch.randn(v.shape, generator=generator).double() for n, v in meta.items()}
     ahead, behind = (
         total_loss(toy, {name: value + step * direction[name] for name, value in meta.items()})
@@ -88,8 +88,8 @@ def test_second_order_starts_after_the_first_order_iterations():
 
 def test_l2f_with_gamma_one_is_maml():
     l2f, maml = Toy(algo="l2f"), Toy(algo="maml")
-    l2f.state.meta.update(maml.state.meta)
-    l2f.state.meta["attenuator.output.bias"].fill_(100)
+    l2f.meta.update(maml.meta)
+    l2f.meta["attenuator.output.bias"].fill_(100)
     l2f.episodes = maml.episodes
     expected = meta_gradient(maml)
     assert_close({name: meta_gradient(l2f)[name] for name in expected}, expected)
@@ -99,16 +99,14 @@ def test_l2f_with_gamma_one_is_maml():
     ("algo", "gammas"), [("network", 1), ("filter", 2 * (5 + 4 + 1)), ("parameter", 10 + 24 + 5)]
 )
 def test_a_static_scope_has_a_gamma_for_each_of_its_units(algo, gammas):
-    meta = Toy(algo=f"l2f_static_{algo}").state.meta
+    meta = Toy(algo=f"l2f_static_{algo}").meta
     assert sum(value.numel() for value in plain.part(meta, "attenuator.").values()) == gammas
 
 
 def test_the_prototypical_network_embeds_the_task_and_learns_from_its_own_loss():
     toy = Toy(CLASSIFICATION, tasks=1, algo="l2f_prototypes")
     x, y, query_x, query_y = (field[0] for field in toy.episodes[:4])
-    own = {
-        n: v.clone().requires_grad_() for n, v in plain.part(toy.state.meta, "prototypes.").items()
-    }
+    own = {n: v.clone().requires_grad_() for n, v in plain.part(toy.meta, "prototypes.").items()}
     support = plain.conv4(own, x)
     mean_prototype = torch.stack([support[y == label].mean(0) for label in range(3)]).mean(0)
     embedding = Adaptation(toy.method, toy.state, *toy.episodes[:2]).raw_embedding
@@ -123,7 +121,7 @@ def test_the_prototypical_network_embeds_the_task_and_learns_from_its_own_loss()
 
 def test_pretraining_names_every_training_class():
     toy = Toy(CLASSIFICATION, tasks=1, algo="pretrain")
-    meta, (x, y, query_x, query_y) = toy.state.meta, (field[0] for field in toy.episodes[:4])
+    meta, (x, y, query_x, query_y) = toy.meta, (field[0] for field in toy.episodes[:4])
     weights = plain.part(meta, "initial.") | plain.part(meta, "fixed.")
     logits = plain.conv4(weights, torch.cat([x, query_x])) @ meta["classifier.weight"].T
     classes = torch.tensor([4, 0, 6])[torch.cat([y, query_y])]
@@ -158,15 +156,15 @@ def test_dropgrad_has_mean_one_and_its_variance_and_is_off_without_noise(kind):
 
 
 def test_the_multi_step_loss_by_hand():
-    assert list(step_shares(5, 100, 1).values()) == pytest.approx([0.2] * 5)
-    assert list(step_shares(5, 100, 51).values()) == pytest.approx([0.1] * 4 + [0.6])
-    assert list(step_shares(5, 100, 100).values()) == pytest.approx([0.006] * 4 + [0.976])
-    assert step_shares(5, 100, 101) == {5: 1}
+    assert list(step_weights(5, 100, 1).values()) == pytest.approx([0.2] * 5)
+    assert list(step_weights(5, 100, 51).values()) == pytest.approx([0.1] * 4 + [0.6])
+    assert list(step_weights(5, 100, 100).values()) == pytest.approx([0.006] * 4 + [0.976])
+    assert step_weights(5, 100, 101) == {5: 1}
 
 
 @given(st.integers(1, 9), st.integers(0, 50), st.integers(1, 60))
 def test_step_shares_are_a_distribution_that_favours_the_last(steps, length, iteration):
-    shares = step_shares(steps, length, iteration)
+    shares = step_weights(steps, length, iteration)
     assert sum(shares.values()) == pytest.approx(1)
     assert min(shares.values()) > 0
     assert shares[steps] == pytest.approx(max(shares.values()))
@@ -179,7 +177,7 @@ def test_the_outer_update_is_torchs_adam_with_its_clipping_and_cosine():
     optimiser = torch.optim.Adam([expected], 0.1)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 6, eta_min=0.001)
     adam, gradients = (
-        Adam.fresh(meta),
+        zero_moments(meta),
         torch.randn(6, 7, generator=torch.Generator().manual_seed(0)),
     )
     for iteration, gradient in enumerate(gradients, start=1):

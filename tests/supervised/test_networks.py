@@ -6,6 +6,7 @@ import torch
 from few_shot_helpers import CLASSIFICATION, Toy, configure
 from torch.testing import assert_close
 
+from metarl_l2f.common.tensors import replaced
 from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.method import Method
 from metarl_l2f.supervised.tasks.episodes import Shape
@@ -61,9 +62,7 @@ def test_fresh_extras_change_nothing(algo, task):
     )
     maml, other = (Method(configure(task | {"algo": name}), shape) for name in ("maml", algo))
     base, extended = (method.initial_state(torch.device("cpu")) for method in (maml, other))
-    extended.meta.update(
-        {name: value for name, value in base.meta.items() if name in extended.meta}
-    )
+    extended = replaced(extended, maml.meta_parameters(base))
 
     def outputs(method, state):
         adaptation = Adaptation(method, state, x, y)

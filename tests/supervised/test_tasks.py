@@ -6,7 +6,7 @@ import torch
 from few_shot_helpers import SMALL_IMAGES, configure, picture, write_classes
 
 from metarl_l2f.supervised.evaluation import Stream, blocks
-from metarl_l2f.supervised.learner import open_learner
+from metarl_l2f.supervised.setup import open_setup
 from metarl_l2f.supervised.tasks.episodes import Episodes
 from metarl_l2f.supervised.tasks.images import ImageTasks
 from metarl_l2f.supervised.tasks.sinusoid import Sinusoids
@@ -68,9 +68,9 @@ def test_an_episode_has_distinct_pictures_of_distinct_classes_of_its_split(rotat
 
 def test_held_out_tasks_depend_on_their_split_and_number_alone():
     def drawn(split, count, **choices):
-        with open_learner(configure(choices)) as learner:
+        with open_setup(configure(choices)) as setup:
             chunks = [
-                chunk for block in blocks(learner, Stream(0, split, count, 3)) for chunk in block
+                chunk for block in blocks(setup, Stream(0, split, count, 3)) for chunk in block
             ]
         return Episodes.join(chunks).support_targets
 

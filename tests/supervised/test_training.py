@@ -19,21 +19,19 @@ from few_shot_helpers import (
     read_scores,
     write_classes,
 )
-from helpers import ROOT, untimed_metrics
+from helpers import ROOT, checkpoint_of, untimed_metrics
 from torch import nn
 from torch.testing import assert_close
 from torch.utils._pytree import tree_map
 
 from metarl_l2f import UserError, load_supervised, train_supervised
-from metarl_l2f.adaptation.adam import Adam
-from metarl_l2f.runs.saved import Saver
-from metarl_l2f.supervised import learner as learner_module
+from metarl_l2f.common.tensors import for_tasks
+from metarl_l2f.runs.checkpoints import CheckpointWriter
+from metarl_l2f.supervised import setup as supervised_setup
 from metarl_l2f.supervised.adapting import Adaptation
 from metarl_l2f.supervised.iteration import first_state, meta_iteration
-from metarl_l2f.supervised.learner import open_learner
-from metarl_l2f.supervised.method import State
 from metarl_l2f.supervised.objective import outer_objective
-from metarl_l2f.supervised.saved import Saved
+from metarl_l2f.supervised.setup import open_setup
 
 UNSCORED = {"eval.after_training": False}
 NOISY = {"algo": "warp_l2f", "algo.dropgrad": "gaussian", "train.ensemble": 2}
@@ -42,7 +40,7 @@ NOISY = {"algo": "warp_l2f", "algo.dropgrad": "gaussian", "train.ensemble": 2}
 def assert_same_run(one, other):
     assert untimed_metrics(one) == untimed_metrics(other)
     for name in ("last", "best_validation", "ensemble"):
-        first, second = Saved.load(one, name), Saved.load(other, name)
+        first, second = checkpoint_of(one, name), checkpoint_of(other, name)
         assert first.progress == second.progress
         assert_close(first.tensors, second.tensors, rtol=0, atol=0)
 
@@ -78,7 +76,7 @@ def test_colours_are_told_apart_only_after_adapting(algo):
 
 @pytest.mark.parametrize("base", [SMALL, SMALL_IMAGES], ids=["sinusoid", "images"])
 def test_neither_resuming_nor_workers_change_a_run(base, monkeypatch):
-    monkeypatch.setattr(learner_module, "CHUNK_VALUES", 1)
+    monkeypatch.setattr(supervised_setup, "CHUNK_VALUES", 1)
     write_classes("pictures")
     choices = base | NOISY | UNSCORED | {"train.decay_iterations": 4}
     train_supervised(choices | {"out": "whole", "workers": 2})
@@ -90,7 +88,7 @@ def test_neither_resuming_nor_workers_change_a_run(base, monkeypatch):
 
 
 def test_a_run_that_dies_between_its_saves_resumes_exactly(monkeypatch):
-    choices, save = SMALL | NOISY | UNSCORED | {"resume": "auto"}, Saver.save
+    choices, save = SMALL | NOISY | UNSCORED | {"resume": "auto"}, CheckpointWriter.save
 
     def dying(saver, name, progress, tensors):
         if (name, progress.iteration) == ("last", 4):
@@ -99,7 +97,7 @@ def test_a_run_that_dies_between_its_saves_resumes_exactly(monkeypatch):
 
     train_supervised(choices | {"out": "whole"})
     with monkeypatch.context() as patch:
-        patch.setattr(Saver, "save", dying)
+        patch.setattr(CheckpointWriter, "save", dying)
         with pytest.raises(KeyboardInterrupt):
             train_supervised(choices | {"out": "killed"})
     rows = []
@@ -112,16 +110,15 @@ def test_a_run_that_dies_between_its_saves_resumes_exactly(monkeypatch):
     "base", [SMALL, SMALL_IMAGES, SMALL_IMAGES | {"model.backbone": "conv4_strided"}], ids=str
 )
 def test_iterations_in_chunks_are_those_of_the_benchmarks_plain_loop(base, monkeypatch):
-    monkeypatch.setattr(learner_module, "CHUNK_VALUES", 1)
+    monkeypatch.setattr(supervised_setup, "CHUNK_VALUES", 1)
     write_classes("pictures")
     constant_rate = {"train.decay_iterations": 0}
-    with open_learner(configure(base | constant_rate | {"algo": "maml"})) as learner:
-        loop, state = PlainLoop(learner), first_state(learner)
-        adam = Adam.fresh(state.meta)
+    with open_setup(configure(base | constant_rate | {"algo": "maml"})) as setup:
+        loop, state = PlainLoop(setup), first_state(setup)
         for iteration in (1, 2):
             loop.iterate(iteration)
-            state, adam, _ = meta_iteration(learner, state, adam, iteration)
-    assert_close(state.meta, loop.parameters, atol=1e-4, rtol=0)
+            state, _ = meta_iteration(setup, state, iteration)
+    assert_close(setup.method.meta_parameters(state), loop.parameters, atol=1e-4, rtol=0)
 
 
 def test_an_ensemble_averages_the_best_weights_on_validation():
@@ -131,7 +128,7 @@ def test_an_ensemble_averages_the_best_weights_on_validation():
     ranked = sorted(run.metrics, key=lambda row: row["mse_validation"])
     best, results = [row["iteration"] for row in ranked[:3]], read_scores(run.path / "eval")
     assert (results["ensemble"], results["checkpoint"]["members"]) == (True, best)
-    assert Saved.load(run.path, "best_validation").progress.iteration == best[0]
+    assert checkpoint_of(run.path, "best_validation").progress.iteration == best[0]
 
     x = np.array([[0.5], [2.0]])
     members = [load_supervised(run.path / f"snapshots/{number:07}.safetensors") for number in best]
@@ -143,7 +140,7 @@ def test_an_ensemble_averages_the_best_weights_on_validation():
 def test_l2f_logs_gamma_and_fixes_its_scale_outside_training():
     run = train_supervised(SMALL | {"out": "run"})
     assert run.metrics[-1]["gamma_spread/linear1.weight"] > 0
-    assert Saved.load("run").tensors["embedding_mean_square"].all()
+    assert checkpoint_of("run").tensors["embedding_mean_square"].all()
     few, many = run.evaluate({"eval.tasks": 2}), run.evaluate({"eval.tasks": 30})
     for one, other in zip(few["tasks"], many["tasks"], strict=False):
         assert one["scores"] == pytest.approx(other["scores"], rel=1e-4)
@@ -233,14 +230,11 @@ def test_a_run_of_format_1_opens_evaluates_and_resumes():
 
 
 def gradient_on(device, toy):
-    meta, mean_square, episodes = tree_map(
-        lambda tensor: tensor.to(device),
-        (toy.state.meta, toy.state.embedding_mean_square, toy.episodes),
-    )
-    state = State({name: value.requires_grad_() for name, value in meta.items()}, mean_square)
+    state, episodes = tree_map(lambda tensor: tensor.to(device), (toy.state, toy.episodes))
+    meta = {n: x.requires_grad_() for n, x in toy.method.meta_parameters(state).items()}
     outcome = outer_objective(toy.method, state, episodes, 1, np.random.default_rng(0))
     Adaptation(toy.method, state, *episodes[:2]).outputs(
-        toy.method.inner.initialisation(meta, 2), 1, episodes.query_inputs
+        for_tasks(state["initial"], 2), 1, episodes.query_inputs
     )
     return torch.autograd.grad(outcome.losses.sum(), [*meta.values()], materialize_grads=True)
 
@@ -312,5 +306,5 @@ def test_a_snapshot_copied_over_a_damaged_checkpoint_resumes_and_no_row_is_lost(
     assert len(Path("run/metrics.dropped.jsonl").read_text().splitlines()) == 3
     assert load_supervised("run").metrics[2]["loss"] == whole[2]["loss"]
     # Adam's first step on one gradient has the length of the rate, 0.01, and so has each here.
-    before, after = (Saved.load(f"run/snapshots/000000{n}.safetensors").tensors for n in (2, 4))
+    before, after = (checkpoint_of(f"run/snapshots/000000{n}.safetensors").tensors for n in (2, 4))
     assert 0.01 < (after["initial.head.weight"] - before["initial.head.weight"]).abs().max() < 0.021

@@ -1,4 +1,4 @@
-"""What the learner sees of rollouts, and the backend that runs them in this process."""
+"""What all backends share, and the one that runs rollouts in this process."""
 
 import itertools
 from abc import ABC, abstractmethod
@@ -11,14 +11,15 @@ from typing import Any
 import torch
 
 from metarl_l2f.envs.family import FamilyInfo, Task
+from metarl_l2f.rl.algorithm import Actor
 from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.rollouts.sampler import Actor, Clip, Sampler, SamplerSpec
-from metarl_l2f.rl.trajectories import Trajectories
+from metarl_l2f.rl.rollouts.sampler import Clip, Sampler, SamplerSpec
+from metarl_l2f.rl.trajectories import TASK, Trajectories
 
 Job = Callable[[Sampler], Any]
 
 
-class Rollouts(ABC):
+class Backend(ABC):
     """A backend decides only where jobs run and how many shards a batch has."""
 
     @abstractmethod
@@ -41,16 +42,23 @@ class Rollouts(ABC):
     def sample_tasks(self, count: int, key: Key) -> list[Task]:
         return self._run([methodcaller("sample_tasks", count, key)])[0]
 
-    def collect(self, actor: Actor, tasks: Sequence[Task], episodes: int, key: Key) -> Trajectories:
+    def collect(
+        self, actor: Actor, tasks: Sequence[Task], lanes: int, episodes: int, key: Key
+    ) -> Trajectories:
         shards = self._shards(len(tasks))
         edges = [len(tasks) * shard // shards for shard in range(shards + 1)]
         jobs = [
             methodcaller(
-                "collect", actor.of_tasks(part), tasks[part], episodes, key.from_task(part.start)
+                "collect",
+                actor.of_tasks(part),
+                tasks[part],
+                lanes,
+                episodes,
+                key.from_task(part.start),
             )
             for part in itertools.starmap(slice, itertools.pairwise(edges))
         ]
-        return Trajectories.join(self._run(jobs))
+        return Trajectories.join(self._run(jobs), TASK)
 
     def film(self, actor: Actor, task: Task, key: Key, every: int) -> Clip:
         return self._run([methodcaller("film", actor, task, key, every)])[0]
@@ -63,7 +71,7 @@ def results_in_order(futures: Sequence[Future[Any]]) -> list[Any]:
     return [future.result() for future in futures]
 
 
-class InProcess(Rollouts):
+class InProcess(Backend):
     """For built-in families, whose physics runs outside Python on its own pool of threads.
 
     With two samplers, one's policy runs beside the other's physics. More would only queue for

@@ -13,13 +13,13 @@ import dask
 import distributed
 import torch
 
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.user_code import import_from
 from metarl_l2f.envs import watchdog
-from metarl_l2f.errors import UserError
 from metarl_l2f.rl.rollouts import no_http, slurm
-from metarl_l2f.rl.rollouts.backend import Job, Rollouts
+from metarl_l2f.rl.rollouts.backend import Backend, Job
 from metarl_l2f.rl.rollouts.config import RolloutSettings
 from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
-from metarl_l2f.user_code import import_from
 
 POLL_SECONDS = 0.5
 DASK_SETTINGS = {
@@ -34,7 +34,7 @@ _samplers: dict[bytes, Sampler] = {}
 _turn = threading.Lock()
 
 
-class Cluster(Rollouts):
+class Cluster(Backend):
     def __init__(self, spec: SamplerSpec, settings: RolloutSettings, workers: int) -> None:
         self._spec, self._timeout = spec, settings.timeout
         self._directory, self._simulator_timeout = str(Path.cwd()), settings.simulator_timeout

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from metarl_l2f.settings import Natural, Only, Positive, Settings
+from metarl_l2f.common.settings import Natural, Only, Positive, Settings
 
 
 class RolloutSettings(Settings):
@@ -26,7 +26,7 @@ class RolloutSettings(Settings):
     simulator_restarts: Annotated[
         Natural,
         Field(le=100),
-        Only("with env=rlbench_fs10", lambda run: run.env.name == "rlbench_fs10"),
+        Only("with env=rlbench_fs10", lambda run: run.env.restarts_simulators),
     ] = 3
     """With env=rlbench_fs10, restarts allowed for one task's batch before the run stops."""
 

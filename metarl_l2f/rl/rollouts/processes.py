@@ -12,9 +12,9 @@ import psutil
 import torch
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.envs import watchdog
-from metarl_l2f.errors import UserError
-from metarl_l2f.rl.rollouts.backend import Job, Rollouts, results_in_order
+from metarl_l2f.rl.rollouts.backend import Backend, Job, results_in_order
 from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
 
 # Each worker has a core to itself, so numerical libraries must not start threads of their own.
@@ -26,7 +26,7 @@ _sampler: Sampler | None = None
 """A worker's sampler. Its first job builds it, so that a failure reaches the trainer."""
 
 
-class Processes(Rollouts):
+class Processes(Backend):
     def __init__(self, spec: SamplerSpec, workers: int, timeout: float) -> None:
         self._spec, self._timeout = spec, timeout
         self._pool = start_workers(workers)

@@ -1,46 +1,29 @@
 """The rollout loop. A sampler lives beside its environments, in whichever process that is."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-import torch
 from gymnasium.envs.registration import EnvSpec
 from numpy.random import Generator
 
 from metarl_l2f.envs import watchdog
-from metarl_l2f.envs.config import EnvSettings
 from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task
-from metarl_l2f.errors import UserError
-from metarl_l2f.policies.config import PolicySettings
-from metarl_l2f.policies.normaliser import Normaliser
-from metarl_l2f.policies.policy import Policy
+from metarl_l2f.envs.settings import FamilySettings
+from metarl_l2f.rl.algorithm import Actor, Extras
 from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.trajectories import Trajectories
+from metarl_l2f.rl.trajectories import EPISODE, LANE, TASK, Memory, Trajectories
 
 
 @dataclass(frozen=True)
 class SamplerSpec:
     """All that another process needs to build the same sampler."""
 
-    env: EnvSettings
-    policy: PolicySettings
+    env: FamilySettings
     filming: bool = False
     registration: EnvSpec | None = None
-    """An environment that was registered in a script or notebook, which no worker imports."""
-
-
-class Actor(NamedTuple):
-    """A policy's [task, ...] weights and the normaliser in front of it, ready to be sent."""
-
-    weights: dict[str, Array]
-    normaliser: Normaliser
-
-    def of_tasks(self, tasks: slice) -> "Actor":
-        return Actor({name: w[tasks] for name, w in self.weights.items()}, self.normaliser)
 
 
 class Clip(NamedTuple):
@@ -50,11 +33,14 @@ class Clip(NamedTuple):
 
 
 class _Transition(NamedTuple):
-    inputs: Array
-    actions: Array
-    log_probs: Array
-    running: Array
+    observations: Array
+    extras: Extras
     outcome: Step
+    memory: Memory
+    running: Array
+    """The lanes whose episode this step belongs to."""
+    ending: Array
+    """Those of which it is the last step."""
 
 
 class Sampler:
@@ -62,7 +48,7 @@ class Sampler:
         if spec.registration:
             gymnasium.registry[spec.registration.id] = spec.registration
         self._family = spec.env.build(threads, spec.filming)
-        self._policy = Policy(spec.policy, self._family.info.spaces)
+        self._spaces = self._family.info.spaces
 
     def describe(self) -> FamilyInfo:
         return self._family.info
@@ -73,24 +59,27 @@ class Sampler:
     def sample_tasks(self, count: int, key: Key) -> list[Task]:
         return self._family.sample_tasks(count, key.split, key.for_tasks())
 
-    def collect(self, actor: Actor, tasks: Sequence[Task], episodes: int, key: Key) -> Trajectories:
+    def collect(
+        self, actor: Actor, tasks: Sequence[Task], lanes: int, episodes: int, key: Key
+    ) -> Trajectories:
         rngs = key.for_episodes(len(tasks))
+        memory = actor.initial_memory((len(tasks), lanes), self._spaces)
         if self._family.info.is_batched:
-            return self._record(actor, tasks, episodes, rngs)
-        one_by_one = [
-            self._record(actor.of_tasks(slice(index, index + 1)), [task], 1, [rngs[index]])
-            for index, task in enumerate(tasks)
-            for _ in range(episodes)
-        ]
-        return Trajectories.join(one_by_one).regrouped(len(tasks))
+            return self._in_a_row(actor, tasks, memory, episodes, rngs)
+
+        def lane_by_lane(task: slice) -> Trajectories:
+            own, alone = actor.of_tasks(task), [memory.at(np.s_[task, [i]]) for i in range(lanes)]
+            parts = [self._in_a_row(own, tasks[task], one, episodes, rngs[task]) for one in alone]
+            return Trajectories.join(parts, LANE)
+
+        return Trajectories.join([lane_by_lane(slice(i, i + 1)) for i in range(len(tasks))], TASK)
 
     def film(self, actor: Actor, task: Task, key: Key, every: int) -> Clip:
         """One episode of one task, with a picture at each `every`-th step and at the last."""
-        clip, total = Clip([], []), 0.0
-        for time, step in enumerate(self._play(actor, [task], 1, key.for_episodes(1)), start=1):
+        clip, total, memory = Clip([], []), 0.0, actor.initial_memory((1, 1), self._spaces)
+        for time, step in enumerate(self._play(actor, [task], memory, key.for_episodes(1)), 1):
             total += step.outcome.rewards.item()
-            ended = step.outcome.terminated.item() or step.outcome.truncated.item()
-            if time % every == 0 or ended or time == self._family.info.horizon:
+            if time % every == 0 or step.ending.item():
                 clip.frames.append(self._family.render())
                 clip.rewards_so_far.append(total)
         return clip
@@ -98,65 +87,81 @@ class Sampler:
     def close(self) -> None:
         self._family.close()
 
-    def _record(
-        self, actor: Actor, tasks: Sequence[Task], episodes: int, rngs: Sequence[Generator]
+    def _in_a_row(
+        self,
+        actor: Actor,
+        tasks: Sequence[Task],
+        memory: Memory,
+        episodes: int,
+        rngs: Sequence[Generator],
     ) -> Trajectories:
-        steps = list(self._play(actor, tasks, episodes, rngs))
-        rewards = _over_time([step.outcome.rewards for step in steps], np.float32)
-        extras: dict[str, Array] = defaultdict(lambda: np.zeros_like(rewards))
-        for time, step in enumerate(steps):
-            for name, values in step.outcome.extras.items():
-                extras[name][:, :, time] = values
-        mask = _over_time([step.running for step in steps])
-        ends = mask.sum(-1) - 1
-        terminated = np.zeros(ends.shape, bool)
-        final = np.empty_like(steps[0].outcome.observations)
-        for time in np.unique(ends):
-            outcome, ending = steps[time].outcome, ends == time
-            terminated[ending], final[ending] = (
-                outcome.terminated[ending],
-                outcome.observations[ending],
-            )
-        return Trajectories(
-            inputs=_over_time([step.inputs for step in steps]),
-            actions=_over_time([step.actions for step in steps]),
-            log_probs=_over_time([step.log_probs for step in steps]),
-            rewards=rewards,
-            mask=mask,
-            terminated=terminated,
-            final_inputs=actor.normaliser(final),
-            extras=dict(extras),
-        )
+        parts = []
+        for _ in range(episodes):
+            parts.append(_record(self._play(actor, tasks, memory, rngs)))
+            memory = parts[-1].memory
+        return Trajectories.join(parts, EPISODE)
 
     def _play(
-        self, actor: Actor, tasks: Sequence[Task], episodes: int, rngs: Sequence[Generator]
+        self, actor: Actor, tasks: Sequence[Task], memory: Memory, rngs: Sequence[Generator]
     ) -> Iterator[_Transition]:
-        horizon = self._family.info.horizon
-        observations = self._family.reset(tasks, episodes, rngs)
-        # [time, task, episode, output]
-        noise = np.stack([self._policy.noise(rng, horizon, episodes) for rng in rngs], axis=1)
-        weights = {name: torch.tensor(weight) for name, weight in actor.weights.items()}
-        running = np.ones((len(tasks), episodes), bool)
-        for step_noise in torch.from_numpy(noise):
-            inputs = actor.normaliser(observations)
-            with torch.inference_mode():
-                distribution = self._policy(weights, torch.from_numpy(inputs))
-                actions = distribution.sample(step_noise)
-                log_probs = distribution.log_prob(actions).numpy()
-            if not np.isfinite(log_probs).all():
-                raise UserError(
-                    "The policy's output is NaN or infinite. Lower algo.inner_rate, or condition "
-                    "large observations with policy.observations=running."
-                )
+        """An episode in every lane. One that ends early plays on, and its steps do not count."""
+        horizon, lanes = self._family.info.horizon, memory.reward.shape[LANE]
+        observations = self._family.reset(tasks, lanes, rngs)
+        # [time, task, lane, output]
+        noises = np.stack([self._spaces.noise(rng, horizon, lanes) for rng in rngs], axis=1)
+        running = starts = np.ones((len(tasks), lanes), bool)
+        never = ~starts
+        for time, noise in enumerate(noises, start=1):
+            carry, last_action, last_reward = memory
+            action, carry, extras = actor.act(
+                carry, observations, last_action, last_reward, starts, noise
+            )
             watchdog.beat()
-            outcome = self._family.step(actions.numpy())
-            yield _Transition(inputs, actions.numpy(), log_probs, running, outcome)
-            observations = outcome.observations
-            running = running & ~(outcome.terminated | outcome.truncated)
+            outcome = self._family.step(action)
+            memory = Memory(carry, action, outcome.rewards)
+            ending = (
+                running & (outcome.terminated | outcome.truncated) if time < horizon else running
+            )
+            yield _Transition(observations, extras, outcome, memory, running, ending)
+            observations, running, starts = outcome.observations, running ^ ending, never
             if not running.any():
                 return
 
 
-def _over_time(arrays: list[Array], dtype: Any = None) -> Array:
-    """[task, episode, time, ...] from a [task, episode, ...] array for each step."""
-    return np.stack(arrays, axis=2, dtype=dtype)
+def _record(transitions: Iterator[_Transition]) -> Trajectories:
+    steps: list[tuple[Any, ...]] = []
+    finals: list[Array] = []
+    for observations, extras, outcome, memory, running, ending in transitions:
+        steps.append((observations, memory.action, outcome.rewards, running, outcome.infos, extras))
+        if ending.any():
+            now = (outcome.terminated, outcome.observations, *memory)
+            finals = finals or list(map(np.empty_like, now))
+            for final, current in zip(finals, now, strict=True):
+                final[ending] = current[ending]
+    seen, actions, rewards, mask, infos, all_extras = zip(*steps, strict=True)
+    terminated, final_observations, *last = finals
+    return Trajectories(
+        observations=_over_time(seen),
+        actions=_over_time(actions),
+        rewards=_over_time(rewards, np.float32),
+        mask=_over_time(mask),
+        infos=_named_over_time(infos, np.float32),
+        extras=_named_over_time(all_extras),
+        terminated=terminated[:, :, None],
+        final_observations=final_observations[:, :, None],
+        memory=Memory(*last),
+    )
+
+
+def _over_time(arrays: Sequence[Array], dtype: Any = None) -> Array:
+    """[task, lane, 1, time, ...] from a [task, lane, ...] array for each step."""
+    return np.stack(arrays, axis=2, dtype=dtype)[:, :, None]
+
+
+def _named_over_time(steps: Sequence[Extras], dtype: Any = None) -> Extras:
+    """A step that lacks an entry has zeros."""
+    examples = {name: array for step in steps for name, array in step.items()}
+    absent = {name: np.zeros_like(array) for name, array in examples.items()}
+    return {
+        name: _over_time([step.get(name, absent[name]) for step in steps], dtype) for name in absent
+    }

@@ -9,9 +9,9 @@ from typing import Any
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.envs.family import SimulatorError
-from metarl_l2f.errors import UserError
-from metarl_l2f.rl.rollouts.backend import Job, Rollouts, results_in_order
+from metarl_l2f.rl.rollouts.backend import Backend, Job, results_in_order
 from metarl_l2f.rl.rollouts.config import RolloutSettings
 from metarl_l2f.rl.rollouts.processes import how_it_ended, start_workers, work
 from metarl_l2f.rl.rollouts.sampler import SamplerSpec
@@ -65,7 +65,7 @@ class _Worker:
                 self._process = None
 
 
-class Simulators(Rollouts):
+class Simulators(Backend):
     def __init__(self, spec: SamplerSpec, settings: RolloutSettings, workers: int) -> None:
         self._spec = spec
         self._workers = [_Worker(settings) for _ in range(workers)]

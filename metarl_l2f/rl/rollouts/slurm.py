@@ -17,7 +17,7 @@ from dask_jobqueue import SLURMCluster
 from dask_jobqueue.slurm import SLURMJob
 from distributed import Security, Status
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.rl.rollouts import no_http
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.streams import SPLITS, Split
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.supervised.data.classes import ImageClass, Picture
 from metarl_l2f.supervised.data.splits import SPLIT_NAMES
 from metarl_l2f.supervised.data.unpickling import as_text, read_pickle

@@ -19,14 +19,14 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.machine import allowed_cpus
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.machine import allowed_cpus
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.runs.files import move, write_atomically
 from metarl_l2f.runs.hashing import digest
-from metarl_l2f.streams import SPLITS, Split
 from metarl_l2f.supervised.data.classes import ImageClass, Layout, Picture, Rows
 from metarl_l2f.supervised.data.decoding import Decoded, Levels, decode, exposure_of
-from metarl_l2f.supervised.tasks.config import ImageSettings
+from metarl_l2f.supervised.task_settings import ImageSettings
 
 # Raise it when the same files would give other pixels or classes.
 READER_VERSION = 2

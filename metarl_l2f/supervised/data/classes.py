@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.streams import Split
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import Split
 
 Picture = Path | bytes | NDArray[Any]
 """An image file, its content, or [y, x, channel] bytes."""

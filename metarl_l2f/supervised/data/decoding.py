@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.supervised.data.classes import Picture, fingerprint
 
 # Whatever a file's name says. Among the formats left out, EPS would start an interpreter.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.supervised.data.published import Download
 
 

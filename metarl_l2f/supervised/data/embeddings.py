@@ -12,10 +12,10 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.outputs import EARLIER
-from metarl_l2f.streams import SPLITS, Split
 from metarl_l2f.supervised.data.classes import Rows
 from metarl_l2f.supervised.data.files import visible_files
 from metarl_l2f.supervised.data.unpickling import as_text, read_pickle

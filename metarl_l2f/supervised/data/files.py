@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.supervised.data.classes import folded
 
 # Pillow cannot read HEIC. It is listed so that such a photo is named in an error, not passed over.

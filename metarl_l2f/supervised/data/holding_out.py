@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.runs.hashing import digest
 from metarl_l2f.runs.origin import DataRecord, SeenClass
-from metarl_l2f.streams import SPLITS, Split
 from metarl_l2f.supervised.data.classes import normal, some
 
 # A record has about this many fingerprints, and at least a few for each class.

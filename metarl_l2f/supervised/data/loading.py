@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.streams import SPLITS, Split
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.supervised.data import arrays, folders, splits, tables
 from metarl_l2f.supervised.data.cache import ImageSet, cached
 from metarl_l2f.supervised.data.classes import ImageClass, Layout, Picture, some
 from metarl_l2f.supervised.data.downloading import download, how_to_fetch
 from metarl_l2f.supervised.data.files import is_archive, is_image, unpack, visible_files
 from metarl_l2f.supervised.data.published import PUBLISHED, Published
-from metarl_l2f.supervised.tasks.config import ImageSettings
+from metarl_l2f.supervised.task_settings import ImageSettings
 
 TABLE_SUFFIXES = arrays.ARRAY_SUFFIXES + splits.LIST_SUFFIXES
 

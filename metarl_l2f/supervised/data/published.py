@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from metarl_l2f.streams import Split
+from metarl_l2f.common.streams import Split
 
 DRIVE = "https://drive.usercontent.google.com/download?export=download&confirm=t&id="
 ZENODO = "https://zenodo.org/record/7978538/files/"

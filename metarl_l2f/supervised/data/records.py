@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from metarl_l2f.errors import UserError, require_extra
-from metarl_l2f.streams import Split
+from metarl_l2f.common.errors import UserError, require_extra
+from metarl_l2f.common.streams import Split
 from metarl_l2f.supervised.data.cache import ImageSet, cached
 from metarl_l2f.supervised.data.classes import ImageClass, Layout, Picture, normal
 from metarl_l2f.supervised.data.files import is_image, visible_files
 from metarl_l2f.supervised.data.folders import class_folders
-from metarl_l2f.supervised.tasks.config import ImageSettings
-from metarl_l2f.supervised.tasks.variable import ClassGroups
+from metarl_l2f.supervised.data.variable_episodes import ClassGroups
+from metarl_l2f.supervised.task_settings import ImageSettings
 
 SPEC_FILE = "dataset_spec.json"
 SPLIT_KEYS: dict[str, Split] = {"TRAIN": "train", "VALID": "validation", "TEST": "test"}

@@ -5,16 +5,16 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from metarl_l2f.errors import UserError, suggestion
-from metarl_l2f.streams import SPLITS, Split
+from metarl_l2f.common.errors import UserError, suggestion
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.supervised.data.cache import ImageSet
 from metarl_l2f.supervised.data.classes import Layout, Rows, normal
 from metarl_l2f.supervised.data.files import ARCHIVE_SUFFIXES, HIDDEN_PREFIXES, is_archive
 from metarl_l2f.supervised.data.loading import load_images, published_size
 from metarl_l2f.supervised.data.published import PUBLISHED, meta_dataset_alphabet_split
 from metarl_l2f.supervised.data.records import SPEC_FILE, load_specified, read_specification
-from metarl_l2f.supervised.tasks.config import ImageSettings, MetaDatasetSettings, PixelSettings
-from metarl_l2f.supervised.tasks.variable import ClassGroups
+from metarl_l2f.supervised.data.variable_episodes import ClassGroups
+from metarl_l2f.supervised.task_settings import ImageSettings, MetaDatasetSettings, PixelSettings
 
 WHAT_TO_GIVE = "Give a folder that has a folder or an archive for each source."
 

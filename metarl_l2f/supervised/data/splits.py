@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.streams import SPLITS, Split
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.supervised.data.classes import ImageClass, Layout, normal, refuse_case_twins, some
 from metarl_l2f.supervised.data.tables import listed_classes
 

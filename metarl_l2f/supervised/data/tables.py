@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
-from metarl_l2f.errors import UserError
-from metarl_l2f.streams import Split
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import Split
 from metarl_l2f.supervised.data.classes import ImageClass, folded, normal
 
 FILE_COLUMNS, LABEL_COLUMNS = {"filename", "file", "image", "path"}, {"label", "class"}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
 
 
 class _Dtype:

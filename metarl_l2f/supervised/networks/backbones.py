@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from metarl_l2f.adaptation.attenuation import Parameters
-from metarl_l2f.errors import UserError
-from metarl_l2f.supervised.networks.config import ModelSettings
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.tensors import Parameters
+from metarl_l2f.supervised.model_settings import ModelSettings
 from metarl_l2f.supervised.networks.layers import TASK_CODE, Layers, Spec, Tracer
 from metarl_l2f.supervised.tasks.episodes import Shape
 

@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from metarl_l2f.adaptation.attenuation import Parameters
-from metarl_l2f.supervised.networks.config import ModelSettings
+from metarl_l2f.common.tensors import Parameters
+from metarl_l2f.supervised.model_settings import ModelSettings
 from metarl_l2f.supervised.networks.layers import Layers, Spec
 from metarl_l2f.supervised.tasks.episodes import Shape
 

@@ -5,14 +5,14 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from metarl_l2f.adaptation.attenuation import Parameters
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.tensors import Parameters
+from metarl_l2f.common.user_module import PerTask, frozen, in_order_of_use, materialised, trainable
 from metarl_l2f.runs.code import code_hashes
 from metarl_l2f.runs.hashing import tensor_digest
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.networks.layers import Role, Spec
 from metarl_l2f.supervised.tasks.episodes import Shape
-from metarl_l2f.user_module import PerTask, frozen, in_order_of_use, materialised, trainable
 
 BatchNorm = nn.modules.batchnorm._BatchNorm
 # Activations are unknown until the module runs. This many for each input value is a small CNN's.

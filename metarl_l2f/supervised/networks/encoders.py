@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from metarl_l2f.adaptation.attenuation import Parameters
-from metarl_l2f.adaptation.inner_loop import for_tasks
+from metarl_l2f.common.tensors import Parameters, for_tasks
 from metarl_l2f.supervised.networks.layers import Layers, Tracer
 from metarl_l2f.supervised.tasks.episodes import Shape
 

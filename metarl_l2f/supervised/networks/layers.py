@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from metarl_l2f.adaptation.attenuation import Parameters
+from metarl_l2f.common.tensors import Parameters
 
 Role = Literal["body", "head", "norm", "warp", "modulation", "generator"]
 Initialiser = Callable[[Tensor], Tensor]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from metarl_l2f.adaptation.attenuation import Parameters
+from metarl_l2f.common.tensors import Parameters
 from metarl_l2f.supervised.networks.layers import Spec
 from metarl_l2f.supervised.tasks.episodes import Shape
 

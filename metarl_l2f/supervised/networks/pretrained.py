@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from metarl_l2f.errors import UserError, require_extra
-from metarl_l2f.supervised.tasks.config import DEFAULT_BACKBONE
+from metarl_l2f.common.errors import UserError, require_extra
+from metarl_l2f.supervised.task_settings import DEFAULT_BACKBONE
 
 HUB_NAME = r"\w[\w.-]*/\w[\w.-]*"
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.runs.origin import DataRecord, SeenClass
-from metarl_l2f.streams import SPLITS, Split
 from metarl_l2f.supervised.data.classes import Layout, Rows, some
 from metarl_l2f.supervised.data.holding_out import divide, seen_class
 from metarl_l2f.supervised.data.splits import FIXED_RULE
-from metarl_l2f.supervised.tasks.config import ClassSettings
+from metarl_l2f.supervised.task_settings import ClassSettings
 from metarl_l2f.supervised.tasks.episodes import Data, Episodes, Tasks
 
 

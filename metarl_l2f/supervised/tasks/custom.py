@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import Split, generator
+from metarl_l2f.common.user_code import blamed_on
 from metarl_l2f.runs.hashing import tensor_digest
 from metarl_l2f.runs.labels import Distribution
 from metarl_l2f.runs.origin import DataRecord
-from metarl_l2f.streams import Split, generator
 from metarl_l2f.supervised.tasks.episodes import Data, Episodes, Shape, Tasks
-from metarl_l2f.user_code import blamed_on
 
 Sampler = Callable[[np.random.Generator, Split], Sequence[Any]]
 """One task's support inputs, support targets, query inputs and query targets."""

@@ -7,13 +7,13 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
+from metarl_l2f.common.streams import Split
 from metarl_l2f.runs.labels import Distribution
 from metarl_l2f.runs.origin import DataRecord
-from metarl_l2f.streams import Split
 from metarl_l2f.supervised.data.classes import Layout, Rows, fingerprint
 from metarl_l2f.supervised.data.embeddings import load_features
+from metarl_l2f.supervised.task_settings import EmbeddingSettings
 from metarl_l2f.supervised.tasks.classes import ClassTasks
-from metarl_l2f.supervised.tasks.config import EmbeddingSettings
 from metarl_l2f.supervised.tasks.episodes import Data, Shape
 
 SEEN_BY_BACKBONE = "A backbone that was pretrained on ImageNet has learned these very classes."

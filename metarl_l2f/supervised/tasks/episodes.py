@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from metarl_l2f.common.streams import Split, generator
 from metarl_l2f.runs.labels import Distribution
 from metarl_l2f.runs.origin import DataRecord
-from metarl_l2f.streams import Split, generator
 
 
 class Shape(NamedTuple):

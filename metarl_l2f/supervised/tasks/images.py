@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from metarl_l2f.common.streams import Split
 from metarl_l2f.runs.origin import DataRecord
-from metarl_l2f.streams import Split
 from metarl_l2f.supervised.data.cache import ImageSet
 from metarl_l2f.supervised.data.classes import Layout, Rows
 from metarl_l2f.supervised.data.loading import load_images, published_size
+from metarl_l2f.supervised.task_settings import ImageSettings, PixelSettings
 from metarl_l2f.supervised.tasks.classes import ClassTasks
-from metarl_l2f.supervised.tasks.config import ImageSettings, PixelSettings
 from metarl_l2f.supervised.tasks.episodes import Shape
 
 PIXEL_MEAN, PIXEL_STD = 0.5, 0.25

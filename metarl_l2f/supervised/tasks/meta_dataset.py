@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metarl_l2f.errors import UserError
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import SPLITS, Split, generator
 from metarl_l2f.runs.origin import DataRecord, SeenClass
-from metarl_l2f.streams import SPLITS, Split, generator
 from metarl_l2f.supervised.data.holding_out import divide
 from metarl_l2f.supervised.data.sources import Source, load_sources
+from metarl_l2f.supervised.data.variable_episodes import ClassGroups, choose_classes, choose_counts
+from metarl_l2f.supervised.task_settings import MIN_WAYS, MetaDatasetSettings
 from metarl_l2f.supervised.tasks.classes import describe_split, fingerprinted
-from metarl_l2f.supervised.tasks.config import MIN_WAYS, MetaDatasetSettings
 from metarl_l2f.supervised.tasks.episodes import Data, Episodes, Shape, Tasks
 from metarl_l2f.supervised.tasks.images import as_inputs
-from metarl_l2f.supervised.tasks.variable import ClassGroups, choose_classes, choose_counts
 
 
 class MetaDatasetTasks(Tasks):

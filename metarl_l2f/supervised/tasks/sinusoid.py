@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from metarl_l2f.streams import SPLITS, Split
-from metarl_l2f.supervised.tasks.config import SinusoidSettings
+from metarl_l2f.common.streams import SPLITS, Split
+from metarl_l2f.supervised.task_settings import SinusoidSettings
 from metarl_l2f.supervised.tasks.episodes import Episodes, Shape, Tasks
 
 X_LIMIT = 5.0

@@ -1,0 +1,3 @@
+# Your own Algorithm, named by algo.module.
+name: custom
+type: custom

@@ -1,0 +1,4 @@
+# @package _global_
+# Nothing is known of the observations' scale.
+policy:
+  observations: running

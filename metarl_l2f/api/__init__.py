@@ -1,0 +1,1 @@
+"""The Python interface. Its settings are the command line's keys."""

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, settings, random streams, the machine and users' code."""

@@ -1,0 +1,1 @@
+"""The L2F paper's measurements of a run: conflict, attenuation and the loss landscape."""

@@ -1,0 +1,1 @@
+"""Tables and figures over run folders, grouped by their settings."""

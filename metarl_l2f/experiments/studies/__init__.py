@@ -1,0 +1,1 @@
+"""Named sets of runs: doing what is missing, and reporting all of it."""

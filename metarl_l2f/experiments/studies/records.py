@@ -1,0 +1,83 @@
+"""The small file that keeps a finished run's results, so that its folder need not be kept."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.streams import Split
+from metarl_l2f.experiments.studies.plan import Trial
+from metarl_l2f.runs.files import write_atomically
+from metarl_l2f.runs.labels import Distribution
+
+Point = tuple[float, float]
+
+
+class Step(BaseModel):
+    mean: float
+    ci95: tuple[float, float] | None
+    """Across tasks."""
+    episodes: int | None = None
+    """In RL, those used before it."""
+    success: dict[str, Any] | None = None
+
+
+class Route(BaseModel):
+    """One navigation episode after the last step."""
+
+    goal: Point
+    positions: Annotated[list[Point], Field(min_length=1)]
+
+
+class Evaluation(BaseModel):
+    steps: list[Step]
+    metric: str = "return"
+    checkpoint: dict[str, Any]
+    split: Split
+    distribution: Distribution
+    notes: list[str] = []
+    routes: list[Route] = []
+
+
+class Record(BaseModel):
+    settings: dict[str, Any]
+    """All that have an effect, under dotted keys."""
+    code: dict[str, str] = {}
+    cpu: str
+    workers: int
+    versions: dict[str, str]
+    env_steps: int | None
+    seconds: float
+    """Of training, without validation or evaluation."""
+    curve: list[Point]
+    """Environment steps or iterations, and the training score after adapting."""
+    validation: list[Point] = []
+    """Iterations, and the score on validation tasks."""
+    evaluations: dict[str, Evaluation]
+
+    @classmethod
+    def read(cls, folder: Path, trial: Trial) -> Self | None:
+        file = _file(folder, trial)
+        try:
+            return cls.model_validate_json(file.read_bytes()) if file.exists() else None
+        except ValidationError:
+            raise UserError(
+                f"{file} is damaged. Restore it, or delete it to have its run done again."
+            ) from None
+
+    def write(self, folder: Path, trial: Trial) -> None:
+        """Evaluations that only another study asks for are kept."""
+        earlier = self.read(folder, trial)
+        evaluations = (earlier.evaluations if earlier else {}) | self.evaluations
+        merged = self.model_copy(update={"evaluations": evaluations})
+        write_atomically(_file(folder, trial), merged.model_dump_json(exclude_defaults=True) + "\n")
+
+
+def is_finished(folder: Path, trial: Trial) -> bool:
+    record = Record.read(folder, trial)
+    return record is not None and trial.tests.keys() <= record.evaluations.keys()
+
+
+def _file(folder: Path, trial: Trial) -> Path:
+    return folder / "records" / f"{trial.name}.json"

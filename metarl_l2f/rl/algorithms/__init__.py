@@ -1,0 +1,1 @@
+"""A module or folder for each `algo.type`, which offers its class as `ALGORITHM`."""

@@ -1,0 +1,130 @@
+"""Baselines without meta-learning: a random start, one policy for all tasks, and an oracle.
+
+At test they take MAML's steps.
+"""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any, Self
+
+import torch
+from pydantic import model_validator
+from torch import Tensor
+
+from metarl_l2f.adaptation.inner_loop import shortened
+from metarl_l2f.common.errors import require_extra
+from metarl_l2f.common.tensors import Parameters, Tree, as_vector, mapped
+from metarl_l2f.envs.family import Task
+from metarl_l2f.envs.settings import FamilySettings
+from metarl_l2f.policies.mlp import MLP
+from metarl_l2f.rl.algorithm import Algorithm, Context, Metrics, Rollouts, State
+from metarl_l2f.rl.algorithms.maml.algorithm import Maml
+from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch
+from metarl_l2f.rl.algorithms.maml.config import MamlSettings
+from metarl_l2f.rl.algorithms.maml.networks import ExtraInputs
+from metarl_l2f.rl.config import Config
+from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.maths.trpo import Outcome
+
+HALVINGS = 20
+
+
+class BaselineSettings(MamlSettings):
+    @property
+    def is_trained(self) -> bool:
+        return self.baseline != "random"
+
+    @property
+    def changes_network(self) -> bool:
+        return self.is_trained
+
+    @property
+    def shared_keys(self) -> set[str]:
+        keys = super().shared_keys - {"trpo.damping" if self.is_trained else "trpo"}
+        return keys | {"eval.baseline_kl"} if self.inner_rate else keys
+
+    def check(self, config: Config) -> None:
+        super().check(config)
+        if self.is_trained and (problem := config.env.vector_problem(self.baseline == "oracle")):
+            raise ValueError(f"algo={self.name} cannot be trained here. {problem}")
+
+    def check_installed(self) -> None:
+        if self.is_trained:
+            require_extra("sb3", f"algo={self.name}", "sb3_contrib")
+
+    def build(self, context: Context) -> Algorithm:
+        if self.baseline == "oracle":
+            return Pretrained(context, TaskInputs(context.config.env))
+        return Pretrained(context) if self.is_trained else RandomStart(context)
+
+    @model_validator(mode="after")
+    def _has_no_pieces(self) -> Self:
+        keys = set(self.method_keys) - {"baseline"}
+        if pieces := self.model_dump(include=keys, exclude_defaults=True):
+            raise ValueError(
+                f"algo.baseline={self.baseline} is not meta-trained. "
+                f"Leave out {', '.join(f'algo.{key}' for key in pieces)}."
+            )
+        return self
+
+
+class TaskInputs(ExtraInputs):
+    """What an oracle observes of its task."""
+
+    def __init__(self, env: FamilySettings) -> None:
+        self._env, key = env, Key(0, "train")
+        with closing(env.build()) as family:
+            (task,) = family.sample_tasks(1, key.split, key.for_tasks())
+        super().__init__(len(env.task_features(task)))
+
+    def task_features(self, tasks: Sequence[Task]) -> Parameters:
+        return {
+            "task": torch.tensor(list(map(self._env.task_features, tasks)), dtype=torch.float32)
+        }
+
+    def weights(self, meta: Tree, features: Parameters) -> Parameters:
+        return {"context": features["task"]}
+
+
+class RandomStart(Maml):
+    settings_class = BaselineSettings
+
+    def _update(self, sampled: MetaBatch, state: State) -> tuple[Outcome, Tree]:
+        return Outcome(
+            as_vector(sampled.meta), refusal="skipped: a random start is not trained"
+        ), {}
+
+    def _test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
+        """Nothing has fitted the weights to the inner rate, so each task's step is held to a KL."""
+        stepped = super()._test_step(meta, weights, batch, step)
+        if not (limit := self.config.eval.baseline_kl):
+            return stepped
+        old: Any = self.model.distribution(weights, batch.inputs)
+
+        def is_near(new: Parameters) -> Tensor:
+            return batch.mean(old.kl(self.model.distribution(new, batch.inputs))) <= limit
+
+        return shortened(weights, stepped, is_near, HALVINGS)
+
+
+class Pretrained(RandomStart):
+    """One policy for all tasks. With `task_inputs` it is the oracle."""
+
+    def __init__(self, context: Context, task_inputs: TaskInputs | None = None) -> None:
+        super().__init__(context, [task_inputs] if task_inputs else [])
+        self._task_size = task_inputs.size if task_inputs else 0
+
+    def initial_state(self, key: Key) -> State:
+        state = super().initial_state(key)
+        critic = MLP(self.config.policy, self.spaces.features + self._task_size, outputs=1)
+        return state | {"critic": mapped(lambda x: x.to(self.device), critic.initial_weights())}
+
+    def iterate(
+        self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key
+    ) -> tuple[State, Metrics]:
+        from metarl_l2f.rl.algorithms.baselines.sb3 import trpo_iteration  # of an optional extra
+
+        return trpo_iteration(self.config, self.env, state, bool(self._task_size), key)
+
+
+ALGORITHM = RandomStart

@@ -1,0 +1,88 @@
+"""The `algo.*` settings of MAML: the pieces that a variant is made of."""
+
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from metarl_l2f.adaptation.config import (
+    META_TRAINED,
+    WITH_EMBEDDING,
+    WITH_SEVERAL_STEPS,
+    AdaptationSettings,
+)
+from metarl_l2f.common.settings import Count, Fraction, Natural, Only
+from metarl_l2f.rl.algorithm_settings import AlgorithmSettings
+
+if TYPE_CHECKING:
+    from metarl_l2f.rl.config import Config
+
+
+class MamlSettings(AdaptationSettings, AlgorithmSettings):
+    method_keys = (
+        *AdaptationSettings.method_keys,
+        *("resample", "probe_share", "embedding", "limit_unadapted"),
+        *("adapted", "modulation", "warp", "outer", "baseline"),
+    )
+
+    replay: Annotated[
+        Literal["actions", "noise"],
+        META_TRAINED,
+        Only("to methods that TRPO trains", lambda run: run.algo.outer != "promp"),
+    ] = "actions"
+    """What the outer update holds fixed of a step's episodes: as in MAML's code, or their noise."""
+    resample: Annotated[bool, WITH_EMBEDDING] = True
+    """Take the first step on fresh episodes of the attenuated policy."""
+    probe_share: Annotated[Fraction, Field(gt=0, lt=1)] | None = None
+    """Give L2F's embedding this share of the first step's episodes, and not a batch of its own."""
+    embedding: Literal["means", "rich"] = "means"
+    """What L2F reads: each layer's mean gradient, or also every entry of the small layers'."""
+    limit_unadapted: bool = False
+    """Count the policies before and during adaptation towards trpo.max_kl too."""
+    adapted: Literal["all", "head", "context"] = "all"
+    """What the inner loop changes: every weight, the last layer (ANIL), or only extra inputs."""
+    context_size: Annotated[
+        Count, Field(le=8192), Only("with algo=context", lambda run: run.algo.adapted == "context")
+    ] = 10
+    """With adapted=context, the number of those inputs."""
+    modulation: bool = False
+    """Scale the hidden layers by an encoding of the task's first episodes (MMAML)."""
+    warp: bool = False
+    """Add a linear layer after each hidden one, meta-learned and fixed during adaptation."""
+    multi_step_iterations: Annotated[Natural, META_TRAINED, WITH_SEVERAL_STEPS] = 0
+    """Iterations over which the outer loss moves from all inner steps to the last (MAML++)."""
+    outer: Literal["trpo", "emaml", "promp"] = "trpo"
+    """The outer update: MAML's, E-MAML's with credit for exploring, or ProMP's Adam steps."""
+    baseline: Literal["none", "random", "pretrain", "oracle"] = "none"
+    """No meta-learning: no training, one policy for all tasks, or one that observes the task."""
+
+    @property
+    def changes_network(self) -> bool:
+        """Whether the method works inside the built-in MLP."""
+        return self.adapted != "all" or self.modulation or self.warp
+
+    @property
+    def shared_keys(self) -> set[str]:
+        outer = {"promp"} if self.outer == "promp" else {"trpo", "trpo.damping"}
+        return {"policy", "advantage", "eval.later_rate_factor", *outer}
+
+    def trained_steps(self, config: "Config") -> int:
+        return self.inner_steps
+
+    def check(self, config: "Config") -> None:
+        if self.changes_network and (config.policy.module or not config.policy.hidden):
+            raise ValueError(
+                f"algo={self.name} works inside the built-in MLP, so it needs policy.hidden and no "
+                "policy.module. With your own network use maml, l2f, mamlpp, meta_sgd or promp."
+            )
+
+    @model_validator(mode="after")
+    def _pieces_fit(self) -> Self:
+        if self.embedding == "rich" and self.attenuation != "task":
+            raise ValueError("algo.embedding=rich needs algo.attenuation=task.")
+        if self.probe_share and not (self.attenuation == "task" and self.resample):
+            raise ValueError("algo.probe_share needs algo.attenuation=task and algo.resample=true.")
+        if self.limit_unadapted and self.outer == "promp":
+            raise ValueError(
+                "algo.limit_unadapted is for TRPO. With ProMP, raise promp.kl_weight instead."
+            )
+        return self

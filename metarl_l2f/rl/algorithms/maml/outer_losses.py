@@ -1,0 +1,118 @@
+"""The terms of the outer loss, and its KL. Every quantity is a sum over a chunk's tasks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metarl_l2f.adaptation.steps import step_weights
+from metarl_l2f.common.tensors import Parameters, Tree
+from metarl_l2f.policies.distributions import Distribution
+from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch
+from metarl_l2f.rl.algorithms.maml.model import Model
+from metarl_l2f.rl.maths.ppo import clipped_objective
+from metarl_l2f.rl.trajectories import Trajectories
+
+Policies = dict[int, Distribution]
+"""On the states of each of some batches."""
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    """−mean(A · π / π_old) after adapting. MAML++ starts with some weight on the earlier steps."""
+
+    annealed_over: int
+    clip: float | None
+    """ProMP clips it as PPO does."""
+
+    def weights(self, part: MetaBatch) -> dict[int, float]:
+        last = len(part.iterates)
+        by_steps = step_weights(last, self.annealed_over, part.iteration)
+        return {steps - last - 1: weight for steps, weight in by_steps.items()}
+
+    def of_policy(self, policy: Distribution, batch: Batch) -> Tensor:
+        advantages, ratios = batch.sample_weights * batch.advantages, batch.ratios(policy)
+        if self.clip is None:
+            return -(advantages * ratios).sum()
+        return -clipped_objective(ratios, advantages, self.clip).sum()
+
+
+class Penalty(ABC):
+    """A term in the policies before and during adaptation."""
+
+    def features(self, adapted: Trajectories) -> Parameters:
+        return {}
+
+    @abstractmethod
+    def __call__(self, new: Policies, old: Policies, part: MetaBatch) -> Tensor: ...
+
+
+class InnerKl(Penalty):
+    """ProMP's."""
+
+    def __init__(self, weight: float) -> None:
+        self._weight = weight
+
+    def __call__(self, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
+        return self._weight * _divergence(new, old, part, part.before_adapted)
+
+
+class ExplorationCredit(Penalty):
+    """E-MAML's: their actions share in how much more than the others a task then earned."""
+
+    def features(self, adapted: Trajectories) -> Parameters:
+        real = adapted.rewards[adapted.mask].astype(np.float64)
+        means = adapted.rewards.mean((1, 2, 3), dtype=np.float64, where=adapted.mask)
+        return {"credit": torch.tensor((means - real.mean()) / (real.std() + 1e-8)).float()}
+
+    def __call__(self, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
+        explored = [(new[index], part.batches[index]) for index in part.before_adapted]
+        log_probs = torch.stack(
+            [batch.mean(one.log_prob(batch.actions)) for one, batch in explored]
+        )
+        return -(part.features["credit"] * log_probs).sum()
+
+
+@dataclass(frozen=True)
+class OuterLoss:
+    model: Model
+    surrogate: Surrogate
+    penalties: Sequence[Penalty]
+    limits_unadapted: bool
+
+    def __call__(self, meta: Tree, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
+        terms = [
+            weight * self.surrogate.of_policy(new[index], part.batches[index])
+            for index, weight in self.surrogate.weights(part).items()
+        ]
+        terms += [penalty(new, old, part) for penalty in self.penalties]
+        return sum(terms[1:], terms[0])
+
+    def kl(self, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
+        return _divergence(new, old, part, self.limited(part))
+
+    def limited(self, part: MetaBatch) -> list[int]:
+        """The batches whose KL counts."""
+        return [*part.before_adapted, -1] if self.limits_unadapted else [-1]
+
+    def needed(self, part: MetaBatch) -> list[int]:
+        """The batches that the loss or the KL reads."""
+        penalised = part.before_adapted if self.penalties else ()
+        return sorted({*self.surrogate.weights(part), *self.limited(part), *penalised})
+
+    def policies(
+        self, meta: Tree, part: MetaBatch, batches: list[int], is_subsample: bool = False
+    ) -> Policies:
+        """After adapting again from these meta-parameters."""
+        weights = self.model.replay(meta, part, is_subsample)
+        return {i: self.model.distribution(weights[i], part.batches[i].inputs) for i in batches}
+
+
+def _divergence(new: Any, old: Policies, part: MetaBatch, batches: Iterable[int]) -> Tensor:
+    """`new` has policies of the same kind as `old`."""
+    terms = [(part.batches[i].sample_weights * old[i].kl(new[i])).sum() for i in batches]
+    return sum(terms[1:], terms[0])

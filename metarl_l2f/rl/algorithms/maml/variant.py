@@ -1,0 +1,67 @@
+"""A variant of MAML as its pieces. This is the one place that turns settings into them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from metarl_l2f.adaptation.inner_loop import InnerLoop
+from metarl_l2f.adaptation.l2f import gradient_means, gradient_sizes, small_gradients
+from metarl_l2f.envs.family import FamilyInfo
+from metarl_l2f.policies.policy import Policy
+from metarl_l2f.rl.algorithms.maml.adaptation import Probe
+from metarl_l2f.rl.algorithms.maml.config import MamlSettings
+from metarl_l2f.rl.algorithms.maml.inner_losses import FixedNoiseLoss, InnerLoss, RatioLoss
+from metarl_l2f.rl.algorithms.maml.model import Model
+from metarl_l2f.rl.algorithms.maml.modulation import Modulation
+from metarl_l2f.rl.algorithms.maml.networks import ContextOnly, HeadOnly, NetworkPiece
+from metarl_l2f.rl.algorithms.maml.optimisers import Promp, Trpo
+from metarl_l2f.rl.algorithms.maml.outer_losses import (
+    ExplorationCredit,
+    InnerKl,
+    OuterLoss,
+    Penalty,
+    Surrogate,
+)
+from metarl_l2f.rl.algorithms.maml.warp import WarpLayers, WarpLoss
+from metarl_l2f.rl.config import Config
+
+
+class Variant(NamedTuple):
+    model: Model
+    probe: Probe | None
+    outer_loss: OuterLoss
+    optimiser: Trpo | Promp
+
+
+def build_variant(config: Config, env: FamilyInfo, inputs: Sequence[NetworkPiece] = ()) -> Variant:
+    algo = cast(MamlSettings, config.algo)
+
+    # The start: θ, or what L2F or a user's rule makes of it.
+    inner = InnerLoop(algo)
+    probe = Probe(algo.probe_share) if inner.reads_gradients and algo.resample else None
+    is_softmax = algo.adapted == "head" and env.spaces.choices  # whose mean gradient is zero
+    statistics = [gradient_sizes if is_softmax else gradient_means]
+    if algo.embedding == "rich":
+        statistics.append(small_gradients)
+
+    # The network.
+    network = list(inputs)
+    if algo.adapted != "all":
+        network.append(HeadOnly() if algo.adapted == "head" else ContextOnly(algo.context_size))
+    if algo.warp:
+        network.append(WarpLayers(config.policy))
+    if algo.modulation:
+        network.append(Modulation(config.policy, env))
+
+    # The step, and the outer objective.
+    inner_loss = FixedNoiseLoss() if algo.replay == "noise" else InnerLoss()
+    penalties: list[Penalty] = [ExplorationCredit()] if algo.outer == "emaml" else []
+    optimiser: Trpo | Promp = Trpo(config.trpo)
+    clip = None
+    if algo.outer == "promp":
+        inner_loss, optimiser, clip = RatioLoss(), Promp(config.promp), config.promp.clip
+        penalties.append(InnerKl(config.promp.kl_weight))
+
+    model = Model(Policy(config.policy, env.spaces), network, inner, inner_loss, statistics)
+    surrogate = Surrogate(algo.multi_step_iterations, clip)
+    loss = WarpLoss if algo.warp and algo.inner_steps > 1 else OuterLoss
+    return Variant(model, probe, loss(model, surrogate, penalties, algo.limit_unadapted), optimiser)

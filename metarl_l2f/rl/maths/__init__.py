@@ -1,0 +1,1 @@
+"""Advantages, TRPO and PPO, as pure functions of tensors."""

@@ -1,0 +1,90 @@
+"""A recurrent policy and critic: one GRU, and for each an MLP that also sees the observation."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from metarl_l2f.common.tensors import Tree, for_tasks, initial_values, under
+from metarl_l2f.envs.spaces import Spaces
+from metarl_l2f.policies.config import PolicySettings
+from metarl_l2f.policies.distributions import Distribution
+from metarl_l2f.policies.mlp import MLP
+from metarl_l2f.policies.policy import Policy
+
+INPUT_LIMIT = 10.0
+
+
+class RecurrentNetwork:
+    """Holds no weights. Each call is given one set, which all tasks share."""
+
+    def __init__(self, settings: PolicySettings, spaces: Spaces, size: int) -> None:
+        self.size, self._spaces = size, spaces
+        self._policy = Policy(settings, spaces, size + spaces.features)
+        self._critic = MLP(settings, size + spaces.features, outputs=1)
+
+    def initial_weights(self) -> Tree:
+        """Drawn from torch's global generator."""
+        inputs = self._spaces.features + self._spaces.policy_outputs + 2
+        layers = {"input": nn.Linear(inputs, self.size), "gru": nn.GRUCell(self.size, self.size)}
+        return {
+            "memory": initial_values(layers),
+            "policy": self._policy.initial_weights(),
+            "critic": self._critic.initial_weights(),
+        }
+
+    def inputs(self, observation: Tensor, action: Tensor, reward: Tensor, starts: Tensor) -> Tensor:
+        """[..., input] of a step. The observation and the last reward are standardised."""
+        if choices := self._spaces.choices:
+            action = functional.one_hot(action, max(choices)).flatten(-2)
+        parts = [observation, action.clamp(-1, 1), reward[..., None], starts[..., None]]
+        return torch.cat([part.to(observation.dtype) for part in parts], dim=-1).clamp(
+            -INPUT_LIMIT, INPUT_LIMIT
+        )
+
+    def step(self, weights: Tree, state: Tensor, inputs: Tensor) -> tuple[Distribution, Tensor]:
+        """One step of [task, lane, ...] tensors: the policy, and the GRU's next state.
+
+        Each task has its own matrix products, and tanh stands in for the sigmoid, whose kernel
+        rounds by position. So a task's actions do not depend on which others share its batch.
+        """
+        memory = for_tasks(weights["memory"], len(state))
+
+        def linear(weight: str, bias: str, x: Tensor) -> Tensor:
+            return torch.baddbmm(memory[bias][:, None], x, memory[weight].mT)
+
+        embedded = linear("input.weight", "input.bias", inputs).relu_()
+        new = linear("gru.weight_ih", "gru.bias_ih", embedded)
+        old = linear("gru.weight_hh", "gru.bias_hh", state)
+        gates = (new + old)[..., : 2 * self.size].mul(0.5).tanh_().add_(1).mul_(0.5)
+        reset, keep = gates.chunk(2, dim=-1)
+        candidate = (new[..., 2 * self.size :] + reset * old[..., 2 * self.size :]).tanh_()
+        state = candidate + keep * (state - candidate)
+        return self._policy(
+            for_tasks(weights["policy"], len(state)), self._seen(state, inputs)
+        ), state
+
+    def states(self, weights: Tree, first: Tensor, inputs: Tensor) -> Tensor:
+        """The GRU's state after each of [sequence, time, input], from a [sequence, size] state."""
+        memory = weights["memory"]
+        embedded = functional.linear(inputs, memory["input.weight"], memory["input.bias"]).relu()
+        gru = list(under("gru", memory).values())
+        return torch.gru(
+            embedded,
+            first[None],
+            gru,
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=True,
+            bidirectional=False,
+            batch_first=True,
+        )[0]
+
+    def heads(self, weights: Tree, states: Tensor, inputs: Tensor) -> tuple[Distribution, Tensor]:
+        """The policy and the value at every step, as one task's [1, sample, ...]."""
+        seen = self._seen(states, inputs).flatten(0, -2)[None]
+        values = self._critic(for_tasks(weights["critic"], 1), seen)[..., 0]
+        return self._policy(for_tasks(weights["policy"], 1), seen), values
+
+    def _seen(self, states: Tensor, inputs: Tensor) -> Tensor:
+        return torch.cat([states, inputs[..., : self._spaces.features]], dim=-1)

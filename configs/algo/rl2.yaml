@@ -3,12 +3,12 @@
 algo:
   name: rl2
   type: rl2
+# These override the environment's, which are for gradient methods.
 policy:
   hidden: [64, 64]
-  activation: tanh
   observations: running
 train:
-  iterations: 300
+  iterations: 200
   tasks: 64
   episodes: 2
   validation_tasks: 100

@@ -1,11 +1,12 @@
-# L2F's Figures 5b and 5c, with the reference lines of MAML's Figure 5.
+# L2F's Figures 5b and 5c, with RL² and the baselines of MAML's Figure 5.
 envs: [halfcheetah_dir, halfcheetah_vel]
 seeds: [1, 2, 3]
-# As in MAML's code: replayed actions, and plain steps for the reference lines.
+# As in MAML's code: replayed actions, and plain steps for the baselines.
 settings: {algo.replay: actions, eval.checkpoint: last, eval.baseline_kl: null}
 methods:
   L2F: {algo: l2f}
   MAML: {algo: maml}
+  RL²: {algo: rl2, eval.checkpoint: auto}
   random start: {algo: random, seed: 1}
   pretrained: {algo: pretrain, seed: 1}
   oracle: {algo: oracle, seed: 1}

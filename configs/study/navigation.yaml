@@ -1,4 +1,4 @@
-# L2F's Table 10 and Figures 5a and 6, with the reference lines of MAML's Figure 4.
+# L2F's Table 10 and Figures 5a and 6, with RL² and the baselines of MAML's Figure 4.
 envs: [nav2d]
 seeds: [1, 2, 3, 4, 5]
 settings: {eval.checkpoint: last}
@@ -9,13 +9,14 @@ methods:
   Warp-MAML: {algo: warp}
   L2F: {algo: l2f}
   Warp-MAML + L2F: {algo: warp_l2f}
+  RL²: {algo: rl2, eval.checkpoint: auto}
   random start: {algo: random, seed: 1}
   pretrained: {algo: pretrain, seed: 1}
   oracle: {algo: oracle, seed: 1}
 tests:
   shifted start: {env.start: shifted}
-paths: [MAML, L2F]
-# The methods' figures are from L2F's paper, and the reference lines' from MAML's.
+paths: [MAML, L2F, RL²]
+# The methods' figures are from L2F's paper, and the baselines' from MAML's.
 published:
   nav2d:
     MAML: [null, -32.6, -25.7, -20.7]

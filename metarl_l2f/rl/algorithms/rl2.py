@@ -60,15 +60,15 @@ class Rl2Settings(AlgorithmSettings):
     """Units of the GRU. policy.hidden shapes the policy's and the critic's heads."""
     trials: Count = 1
     """Trials of each training task in an iteration, played side by side."""
-    rate: Positive = 1e-3
+    rate: Positive = 3e-3
     """Adam's rate."""
-    decay_iterations: Natural = 300
+    decay_iterations: Natural = 200
     """Iterations of that rate's linear fall to a tenth, where it stays; 0 for no fall."""
     epochs: Annotated[Count, Field(le=1000)] = 2
     """Passes over an iteration's trials."""
     minibatches: Annotated[Count, Field(le=1000)] = 8
     """Adam steps in each pass."""
-    sequence_length: Count = 50
+    sequence_length: Count = 25
     """Steps that a gradient reaches back through the GRU."""
     clip: Positive = 0.2
     """How far π / π_old may stray from 1 before a sample stops counting."""

@@ -1,4 +1,4 @@
-"""Time a cheetah iteration of 40 tasks × 20 episodes × 200 steps beside the physics floor.
+"""Time a cheetah iteration of 40 tasks × 20 episodes × 200 steps beside its bare physics.
 
 python benchmarks/iteration.py algo=maml [device=cuda] [any other training key]
 """
@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 import torch
-from measuring import PAPER_CHEETAH, PhysicsFloor, hardware, iterations, peak_gigabytes, spread
+from measuring import PAPER_CHEETAH, BarePhysics, hardware, iterations, peak_gigabytes, spread
 
 from metarl_l2f.common.machine import choose_device
 from metarl_l2f.config.choices import training_config
@@ -46,27 +46,27 @@ def time_calls(owner: object, name: str, seconds: list[float]) -> None:
 
 def main() -> None:
     config = training_config(RL, PAPER_CHEETAH | parse_one(sys.argv[1:]))
-    floor = PhysicsFloor()
+    physics = BarePhysics()
     phases = {phase: [0.0] for phase in PHASES}
     for phase, (owner, name) in PHASES.items():
         time_calls(owner, name, phases[phase])
-    # A floor on each side of every iteration, so that a shared machine's drift cancels.
-    rows, floors = [], [floor.seconds()]
+    # Bare physics on each side of every iteration, so that a shared machine's drift cancels.
+    rows, units = [], [physics.seconds()]
     for metrics in itertools.islice(iterations(config), REPEATS):
         rows.append(metrics)
-        floors.append(floor.seconds())
+        units.append(physics.seconds())
         for seconds in phases.values():
             seconds.append(0.0)
-    beside = [(before + after) / 2 for before, after in itertools.pairwise(floors)]
+    beside = [(before + after) / 2 for before, after in itertools.pairwise(units)]
 
     print(hardware())
     print(f"{config.algo.name}, updates on {choose_device(config.device)}")
     print(f"median (range) of {REPEATS} iterations")
-    print(f"floor      {spread(floors)} s")
+    print(f"physics    {spread(units)} s")
     for name in ("rollout", "update", "total"):
         seconds = [row[f"{name}_s"] for row in rows]
         ratios = [spent / unit for spent, unit in zip(seconds, beside, strict=True)]
-        print(f"{name:10} {spread(seconds)} s = {spread(ratios)} floors")
+        print(f"{name:10} {spread(seconds)} s = {spread(ratios)} × physics")
     for phase, seconds in phases.items():
         print(f"  {phase:16} {spread(seconds[1:-1])} s")  # the first holds the warm-up as well
     print(f"memory     {peak_gigabytes():.2f} GB at the peak")

@@ -1,4 +1,4 @@
-"""What the benchmarks share: the physics floor, timed iterations and peak memory."""
+"""What the benchmarks share: bare physics, timed iterations and peak memory."""
 
 import itertools
 import sys
@@ -27,8 +27,8 @@ PAPER_CHEETAH: dict[str, object] = {
 }
 
 
-class PhysicsFloor:
-    """One floor: the time for 2 × 800 cheetahs × 200 steps of random torques, on all cores.
+class BarePhysics:
+    """The time for 2 × 800 cheetahs × 200 steps of random torques, on all cores.
 
     That is a MAML iteration's physics at the paper's size, without policy, reward or learning.
     """

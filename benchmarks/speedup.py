@@ -9,7 +9,7 @@ from contextlib import closing
 
 import numpy as np
 from baseline import Baseline
-from measuring import PAPER_CHEETAH, PhysicsFloor, hardware, iterations, spread
+from measuring import PAPER_CHEETAH, BarePhysics, hardware, iterations, spread
 
 from metarl_l2f.config.choices import training_config
 from metarl_l2f.config.kinds import RL
@@ -29,10 +29,10 @@ def second_iteration(config: Config) -> float:
 
 def compare(choices: dict[str, object], repeats: int) -> None:
     choices = choices | {"algo": "maml", "device": "cpu"}
-    floor, baseline = PhysicsFloor(), Baseline(training_config(RL, choices))
-    seconds: dict[str, list[float]] = {"floor": [], "baseline": [], "exact": [], "default": []}
+    physics, baseline = BarePhysics(), Baseline(training_config(RL, choices))
+    seconds: dict[str, list[float]] = {"physics": [], "baseline": [], "exact": [], "default": []}
     for seed in range(repeats):  # in turns, so that a shared machine's drift cancels
-        seconds["floor"].append(floor.seconds())
+        seconds["physics"].append(physics.seconds())
         start = time.perf_counter()
         baseline.iterate()
         seconds["baseline"].append(time.perf_counter() - start)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 import torch
 from hypothesis import settings
+from joblib.externals.loky import reusable_executor
 
 from metarl_l2f.cli.main import main
 
@@ -35,6 +36,14 @@ def _own_state_folder(tmp_path_factory):
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_idle_workers():
+    """joblib keeps a study's processes for minutes, and other tests count processes."""
+    yield
+    if reusable_executor._executor:
+        reusable_executor._executor.shutdown(kill_workers=True)
 
 
 class Output(NamedTuple):

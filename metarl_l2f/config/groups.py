@@ -1,7 +1,8 @@
 """Hydra's groups: the YAML files behind env=, task=, algo=, rollouts= and preset=."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import copy
+from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -48,9 +49,9 @@ class Groups(NamedTuple):
             quoted = directory.resolve().as_posix().replace("'", r"\'")
             overrides.append(f"hydra.searchpath=['file://{quoted}']")
         try:
-            with _own_hydra(self.root):
-                composed = hydra.compose("config", overrides)
-            return cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
+            # A user's files may change between two calls, and the package's do not.
+            compose = _composed if directory else _composed_once
+            return copy.deepcopy(compose(self.root, *overrides))
         except YAML_ERRORS as error:
             raise UserError(
                 f"A config file cannot be read. Repair it, as UTF-8:\n{error}"
@@ -66,13 +67,16 @@ class Groups(NamedTuple):
         return own or None
 
 
-@contextmanager
-def _own_hydra(root: Path) -> Iterator[None]:
+def _composed(root: Path, *overrides: str) -> dict[str, Any]:
     """Hydra allows one instance, and the caller may be a Hydra application itself."""
     outer = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
         with hydra.initialize_config_dir(str(root), version_base="1.3"):
-            yield
+            composed = hydra.compose("config", list(overrides))
     finally:
         GlobalHydra.instance().hydra = outer
+    return cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
+
+
+_composed_once = cache(_composed)

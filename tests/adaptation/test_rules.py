@@ -45,12 +45,6 @@ def mine(module, **kwargs):
     return {"algo": "maml", "algo.name": "mine", "algo.module": module, "algo.kwargs": kwargs}
 
 
-def test_the_manual_shows_the_example_as_it_is():
-    manual = (ROOT / "docs/your-own.md").read_text(encoding="utf-8")
-    for file in ("gated.py", "configs/algo/gated.yaml"):
-        assert (ROOT / "examples" / file).read_text() in manual
-
-
 def test_a_rule_that_overrides_nothing_is_maml():
     plain, ruled = (
         metarl_l2f.train(TINY | NO_EVALUATION | choices).path

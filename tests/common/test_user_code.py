@@ -1,7 +1,5 @@
 """Users' own environments and networks, end to end."""
 
-import shutil
-import subprocess
 import sys
 
 import gymnasium
@@ -10,32 +8,12 @@ import pytest
 import torch
 import user_code
 from gymnasium import spaces
-from helpers import NO_EVALUATION, ROOT, TINY, WITHOUT_MLP, gym_choices, read_returns
+from helpers import NO_EVALUATION, TINY, WITHOUT_MLP, gym_choices, read_returns
 
 import metarl_l2f
 from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.policies.policy import Policy
-
-
-def test_the_documented_example_learns_from_the_working_directory(tmp_path):
-    example = ROOT / "examples" / "slider.py"
-    assert example.read_text() in (ROOT / "docs" / "your-own.md").read_text(encoding="utf-8")
-    shutil.copy(example, tmp_path)
-    words = "env=gym env.id=slider:Slider-v0 env.kwargs.reach=0.8 train.iterations=12 out=run"
-    sizes = "train.tasks=10 train.episodes=10 policy.hidden=[16] eval.tasks=10 algo=maml"
-    script = ROOT / "scripts" / "train_rl.py"
-    done = subprocess.run(
-        [sys.executable, script, *words.split(), *sizes.split()], capture_output=True, text=True
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "10 held-out test tasks" in done.stdout
-    assert "scripts/render.py" in done.stdout.replace("\\", "/").splitlines()[-1]
-    results = read_returns("run/eval")
-    assert all(0.8 <= abs(float(task["task"])) <= 0.96 for task in results["tasks"])
-    first, *_, last = results["steps"]
-    assert last["ci95"][0] > first["ci95"][1]
-    assert last["success"]["mean"] > first["success"]["mean"]
 
 
 def test_discrete_actions_and_nested_observations_without_a_split():

@@ -39,7 +39,7 @@ def simulator(tmp_path, monkeypatch):
     monkeypatch.setattr(stand_in.Environment, "launched_in", None)
     yield folder
     for name in list(sys.modules):
-        if name.split(".")[0] in ("rlbench", "pyrep") or name.endswith("fs10.rlbench"):
+        if name.split(".")[0] in ("rlbench", "pyrep") or name.endswith("rlbench.adapter"):
             del sys.modules[name]
 
 

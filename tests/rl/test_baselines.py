@@ -1,4 +1,4 @@
-"""The VecEnv over the batched families, and the reference lines that are trained through it."""
+"""The VecEnv over the batched families, and the baselines that are trained through it."""
 
 import numpy as np
 import pytest

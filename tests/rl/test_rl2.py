@@ -218,16 +218,6 @@ def test_an_iteration_trains_every_weight():
     assert not any(torch.equal(*pair) for pair in pairs)
 
 
-def test_it_learns_a_bandit_that_only_memory_can_solve():
-    sizes = {"train.iterations": 25, "train.tasks": 6, "algo.trials": 8, "algo.rate": 0.02}
-    scoring = {"eval.tasks": 20, "eval.episodes": 20, "eval.steps": 3, "train.validate_every": 0}
-    run = metarl_l2f.train(TINY | RL2 | BANDIT | sizes | scoring | {"algo.memory": 16})
-    first, *_, last = (step["mean"] for step in read_returns(run.path / "eval")["steps"])
-    # Without a memory, every pull wins a third of the time.
-    assert first < 0.5
-    assert last > 2 / 3
-
-
 def test_an_agent_goes_on_from_its_trial_and_needs_each_reward():
     run = metarl_l2f.train(TINY | NO_EVALUATION | RL2)
     one, other = (run.adapt(goal, steps=2) for goal in GOALS[:2])

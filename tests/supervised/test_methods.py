@@ -145,7 +145,9 @@ def test_dropgrad_has_mean_one_and_its_variance_and_is_off_without_noise(kind):
 
     def factors(noise):
         weights = {"w": torch.zeros(2, 50_000)}
-        return inner.step({}, weights, lambda own: -own["w"].sum(1), 0, noise=noise)["w"]
+        return inner.step(
+            inner.meta_parameters({}, 0), weights, lambda own: -own["w"].sum(1), 0, noise=noise
+        )["w"]
 
     noisy = factors(np.random.default_rng(0))
     assert float(noisy.mean()) == pytest.approx(1, abs=0.01)

@@ -1,5 +1,5 @@
 # @package _global_
-# Chosen on validation tasks, for all methods alike: see docs/manipulation-results.md.
+# Chosen on validation tasks, for all methods alike: see docs/results.md.
 algo:
   inner_rate: 0.1
 policy:

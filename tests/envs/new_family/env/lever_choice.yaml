@@ -1,0 +1,3 @@
+# @package _global_
+env:
+  name: lever_choice

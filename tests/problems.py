@@ -9,6 +9,7 @@ from metarl_l2f.common.pool import TaskPool
 from metarl_l2f.common.tensors import flattened, replaced
 from metarl_l2f.envs.family import FamilyInfo
 from metarl_l2f.envs.spaces import Spaces
+from metarl_l2f.rl.algorithm import Context
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch
 from metarl_l2f.rl.algorithms.maml.objective import MetaObjective
 from metarl_l2f.rl.algorithms.maml.variant import build_variant
@@ -26,7 +27,7 @@ class Problem:
         actions = spaces.Discrete(3) if discrete else spaces.Box(-1, 1, (2,))
         env = FamilyInfo(Spaces(spaces.Box(-1, 1, (2,)), actions), 3, None, 1)
         self.settings = config.algo
-        self.model, self._probe, self._loss, _ = build_variant(config, env)
+        _, self.model, self._probe, self._loss, _ = build_variant(Context(config, env, None))
         fresh = self.model.initial_meta()
         # The encoder's layers are wide, and as much noise would saturate everything after them.
         noisy = {

@@ -10,7 +10,7 @@ from metarl_l2f.cli.display import show_table
 from metarl_l2f.common.settings import Settings
 from metarl_l2f.config.choices import Use, stored_run
 from metarl_l2f.config.kinds import RL, kind_of
-from metarl_l2f.config.overrides import parse_one, pop_section
+from metarl_l2f.config.overrides import pop_section
 from metarl_l2f.diagnostics.probes import Probe, RlProbe, SupervisedProbe
 from metarl_l2f.diagnostics.report import DiagnoseSettings, diagnose, layer_table, write_diagnostics
 from metarl_l2f.rl import setup as rl
@@ -32,17 +32,12 @@ class _Keys(Settings):
 
 
 def main(arguments: list[str]) -> int:
-    parser = usage.Parser("diagnose", __doc__)
-    parser.add_config_dir()
     keys = usage.STORED_RUN_KEYS | dict(usage.key_entries(_Keys()))
     keys["KEY=VALUE"] = "As in evaluation, such as eval.split=validation."
-    parser.epilog = usage.section("keys", keys)
-    flags = parser.parse_intermixed_args(arguments)
-
-    choices = parse_one(flags.words)
+    choices, directory = usage.read_choices("diagnose", __doc__, keys, arguments)
     settings = pop_section(choices, _Keys).diagnose
     kind = kind_of(choices["run"]) if "run" in choices else RL  # which then asks for the run
-    checkpoint, config = stored_run(kind, choices, flags.config_dir, USE)
+    checkpoint, config = stored_run(kind, choices, directory, USE)
     place = run_place(checkpoint, config, "diagnostics")
     with _open_probe(checkpoint, config, settings.tasks) as probe:
         diagnostics = diagnose(probe, checkpoint, config, settings, partial(print, flush=True))

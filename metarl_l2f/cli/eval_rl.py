@@ -1,4 +1,7 @@
-"""Evaluate a run on held-out tasks, before and after each adaptation step."""
+"""Evaluate a run on held-out tasks, before and after each adaptation step.
+
+Keys that are not given keep the run's values.
+"""
 
 from pathlib import Path
 
@@ -6,7 +9,6 @@ from metarl_l2f.cli import usage
 from metarl_l2f.cli.display import show_results, show_table
 from metarl_l2f.config.choices import stored_run
 from metarl_l2f.config.kinds import RL
-from metarl_l2f.config.overrides import parse_one
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import EvalSettings
 from metarl_l2f.rl.results import Results, caption, terminal_table, write_evaluation
@@ -16,13 +18,9 @@ from metarl_l2f.runs.outputs import run_place
 
 
 def main(arguments: list[str]) -> int:
-    parser = usage.Parser("eval-rl", __doc__)
-    parser.add_config_dir()
     keys = usage.STORED_RL_KEYS | dict(usage.key_entries(EvalSettings(), "eval."))
-    parser.epilog = usage.section("keys (those not given keep the run's values)", keys)
-    flags = parser.parse_intermixed_args(arguments)
-
-    checkpoint, config = stored_run(RL, parse_one(flags.words), flags.config_dir)
+    choices, directory = usage.read_choices("eval-rl", __doc__, keys, arguments)
+    checkpoint, config = stored_run(RL, choices, directory)
     place = run_place(checkpoint, config, "eval")
     with open_setup(config) as setup:
         results = write_evaluation(setup, checkpoint, place)

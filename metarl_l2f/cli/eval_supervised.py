@@ -1,10 +1,12 @@
-"""Evaluate a supervised run on held-out tasks, before and after each adaptation step."""
+"""Evaluate a supervised run on held-out tasks, before and after each adaptation step.
+
+Keys that are not given keep the run's values.
+"""
 
 from metarl_l2f.cli import usage
 from metarl_l2f.cli.display import show_results
 from metarl_l2f.config.choices import stored_run
 from metarl_l2f.config.kinds import SUPERVISED
-from metarl_l2f.config.overrides import parse_one
 from metarl_l2f.runs.outputs import run_place
 from metarl_l2f.supervised.config import EvalSettings
 from metarl_l2f.supervised.results import caption, terminal_table, write_evaluation
@@ -18,13 +20,9 @@ KEYS = {
 
 
 def main(arguments: list[str]) -> int:
-    parser = usage.Parser("eval-supervised", __doc__)
-    parser.add_config_dir()
     keys = usage.STORED_RUN_KEYS | KEYS | dict(usage.key_entries(EvalSettings(), "eval."))
-    parser.epilog = usage.section("keys (those not given keep the run's values)", keys)
-    flags = parser.parse_intermixed_args(arguments)
-
-    checkpoint, config = stored_run(SUPERVISED, parse_one(flags.words), flags.config_dir)
+    choices, directory = usage.read_choices("eval-supervised", __doc__, keys, arguments)
+    checkpoint, config = stored_run(SUPERVISED, choices, directory)
     place = run_place(checkpoint, config, "eval")
     with open_setup(config, trained=checkpoint.origin.data) as setup:
         results = write_evaluation(setup, checkpoint, place)

@@ -7,7 +7,6 @@ from metarl_l2f.cli.display import counter
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.config.choices import training_config
 from metarl_l2f.config.kinds import SUPERVISED
-from metarl_l2f.config.overrides import parse_one
 from metarl_l2f.runs.outputs import chosen_place, publishing
 from metarl_l2f.supervised.data.embeddings import FILE_NAME
 from metarl_l2f.supervised.data.loading import load_images
@@ -23,18 +22,15 @@ EPISODE_KEYS = ("task.ways", "task.shots", "task.queries", "task.rotations", "ta
 
 
 def main(arguments: list[str]) -> int:
-    parser = usage.Parser("extract-features", __doc__)
-    parser.add_config_dir()
-    parser.epilog = usage.section("keys", KEYS | dict(usage.key_entries(ExtractionSettings())))
-    flags = parser.parse_intermixed_args(arguments)
-    choices = parse_one(flags.words)
+    keys = KEYS | dict(usage.key_entries(ExtractionSettings()))
+    choices, directory = usage.read_choices("extract-features", __doc__, keys, arguments)
     own = [key for key in choices if key.split(".")[0] not in ("task", "out", "device", "workers")]
     settings = ExtractionSettings.parse({key: choices.pop(key) for key in own})
     if unused := [key for key in EPISODE_KEYS if key in choices]:
         raise UserError(
             f"{unused[0]} would change nothing: extraction draws no episodes. Leave it out."
         )
-    config = training_config(SUPERVISED, choices, flags.config_dir)
+    config = training_config(SUPERVISED, choices, directory)
     if not isinstance(config.task, ImageSettings):
         raise UserError("Name a set of images, as in task=cifar_fs task.root=DIR.")
 

@@ -11,6 +11,7 @@ from typing import NoReturn
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.settings import Settings, typed
 from metarl_l2f.config.groups import Groups
+from metarl_l2f.config.overrides import Choices, parse_one
 
 STORED_RUN_KEYS = {
     "run=DIR": "A run's folder, or one checkpoint file.",
@@ -47,6 +48,17 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}. Settings are written key=value; see --help.")
+
+
+def read_choices(
+    command: str, description: str, keys: Mapping[str, str], arguments: list[str]
+) -> tuple[Choices, Path | None]:
+    """Of a command that takes only keys: those given, and its --config-dir."""
+    parser = Parser(command, description)
+    parser.add_config_dir()
+    parser.epilog = section("keys", keys)
+    flags = parser.parse_intermixed_args(arguments)
+    return parse_one(flags.words), flags.config_dir
 
 
 def command_line(command: str, *arguments: str) -> str:

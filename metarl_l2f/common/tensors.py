@@ -34,6 +34,10 @@ def mapped(function: Callable[[Any], Any], tree: Tree) -> Tree:
     }
 
 
+def to_device(tree: Tree, device: torch.device) -> Tree:
+    return mapped(lambda value: value.to(device), tree)
+
+
 def replaced(tree: Tree, flat: Mapping[str, Tensor], prefix: str = "") -> Tree:
     """With the values that `flat` has at its paths."""
     return {

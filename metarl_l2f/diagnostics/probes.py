@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -35,25 +35,6 @@ class Observation(NamedTuple):
     steps: list[Step]
 
 
-class Probe(Protocol):
-    metric: str
-
-    def origin(self) -> Origin:
-        """Today's code and data."""
-
-    def distribution(self, checkpoint: Any) -> Distribution:
-        """How its tasks relate to those of training."""
-
-    def state(self, checkpoint: Any) -> Any:
-        """A checkpoint's state, which has θ as `initial`."""
-
-    def observe(self, state: Any) -> Iterator[Observation]:
-        """The tasks, a few at a time."""
-
-    def scores(self, state: Any) -> np.ndarray[Any, Any]:
-        """[task] scores after adapting as in training."""
-
-
 class RlProbe:
     metric = "return"
 
@@ -77,21 +58,23 @@ class RlProbe:
         return rl_evaluation.state_to_evaluate(self._setup, checkpoint)
 
     def observe(self, state: Any) -> Iterator[Observation]:
+        """The tasks, a few at a time."""
         settings, size = self._config.eval, self._config.train.tasks
         maml, rollouts = self._maml, self._setup.rollouts
         tasks = rollouts.sample_tasks(self._count, settings.key)
         for first in range(0, len(tasks), size):
             block, key = tasks[first : first + size], settings.key.from_task(first)
             adaptation = RecordedAdaptation(
-                maml.at_test, state, rollouts, block, settings.episodes, key
+                maml.variant, state, rollouts, block, settings.episodes, key
             )
-            *_, last = itertools.islice(adaptation.stages(), maml.inner_steps + 1)
+            *_, last = itertools.islice(adaptation.stages(maml.test_step), maml.inner_steps + 1)
             adaptation.prepare(last.trajectories)
-            sampled = maml.meta_batch(adaptation, last.trajectories)
+            sampled = adaptation.meta_batch(last.trajectories)
             for chunk in chunks(maml.pool, *sampled.supports[0].size):
                 yield _replay(maml.model, sampled.of_tasks(chunk))
 
     def scores(self, state: Any) -> np.ndarray[Any, Any]:
+        """[task] scores after adapting as in training."""
         settings, steps = self._config.eval, self._maml.inner_steps
         scored = rl_evaluation.score(
             self._setup, state, settings.key, self._count, settings.episodes, steps
@@ -136,6 +119,9 @@ class SupervisedProbe:
         pairs = enumerate(itertools.pairwise(adaptation.iterates(self._steps)))
         steps = [Step(*pair, partial(adaptation.support_loss, step)) for step, pair in pairs]
         return Observation(task_gradients(adaptation.initial, outer_loss), adaptation.gamma, steps)
+
+
+Probe = RlProbe | SupervisedProbe
 
 
 def _replay(model: Model, sampled: MetaBatch) -> Observation:

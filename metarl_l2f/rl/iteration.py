@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.envs.family import Task
 from metarl_l2f.rl.algorithm import Actor, Metrics, Rollouts, State
 from metarl_l2f.rl.keys import Key
@@ -51,6 +52,10 @@ def run_iteration(setup: Setup, state: State, iteration: int) -> tuple[State, Me
     tasks = setup.rollouts.sample_tasks(setup.config.train.tasks, key)
     rollouts = _Metered(setup.rollouts)
     state, own = setup.algorithm.iterate(state, rollouts, tasks, key)
+    if not (rollouts.steps or "env_steps" in own):
+        raise UserError(
+            f"algo={setup.config.algo.name} played no episode in `iterate`. Collect some."
+        )
     row = {"env_steps": rollouts.steps, **rollouts.scores(), "kl": None, "accepted": True}
     row |= {"rollout_s": rollouts.seconds} | own
     return state, row | {"update_s": time.perf_counter() - start - row["rollout_s"]}

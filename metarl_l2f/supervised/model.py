@@ -20,7 +20,7 @@ from torch import Tensor, nn
 
 from metarl_l2f.adaptation.inner_loop import InnerLoop
 from metarl_l2f.common.errors import UserError
-from metarl_l2f.common.tensors import Parameters, Tree, flattened, mapped
+from metarl_l2f.common.tensors import Parameters, Tree, flattened, mapped, to_device
 from metarl_l2f.supervised.config import Config
 from metarl_l2f.supervised.networks.backbones import Backbone, Network
 from metarl_l2f.supervised.networks.crest import Crest
@@ -74,7 +74,7 @@ class Model:
             state = self.inner.meta_parameters(own["initial"], size) | own
         if isinstance(self.network, Leo):
             state["rates"]["latent"].fill_(self.config.algo.leo.latent_rate)
-        return mapped(lambda x: x.to(device), state | self.inner.embedding.initial_state(size))
+        return to_device(state | self.inner.embedding.initial_state(size), device)
 
     def meta_parameters(self, state: State) -> Parameters:
         """In the order of Adam's moments in a checkpoint, which has the layers in the network's."""

@@ -61,11 +61,11 @@ def test_the_rl_tasks_gradients_average_to_the_updates():
         state, key = setup.initial_state(), setup.config.eval.key
         (observed,) = RlProbe(setup, 3).observe(state)
         maml, tasks = setup.algorithm, setup.rollouts.sample_tasks(3, key)
-        adaptation = RecordedAdaptation(maml.in_training, state, setup.rollouts, tasks, 4, key)
-        *_, last = itertools.islice(adaptation.stages(), 3)
+        adaptation = RecordedAdaptation(maml.variant, state, setup.rollouts, tasks, 4, key)
+        *_, last = itertools.islice(adaptation.stages(maml.model.step), 3)
         adaptation.prepare(last.trajectories)
-        sampled = maml.meta_batch(adaptation, last.trajectories)._replace(iteration=1)
-        update = MetaObjective(maml.outer_loss, sampled, maml.pool)
+        sampled = adaptation.meta_batch(last.trajectories)._replace(iteration=1)
+        update = MetaObjective(maml.variant.outer_loss, sampled, maml.pool)
     found = {name: gradients.mean(0) for name, gradients in observed.outer_gradients.items()}
     assert_close(found, update.unflatten(update.gradient)["initial"])
     assert_close(observed.steps[-1].after, adaptation.weights)

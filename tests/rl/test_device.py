@@ -68,10 +68,10 @@ def test_a_batch_crosses_once_and_adaptation_stays_on_the_device():
     ) as cpu:
         batch = first_batch(cpu, episodes=3000)
         setup = Setup(cpu.config, cpu.rollouts, TaskPool(torch.device("meta"), 1))
-    learning, state = setup.algorithm.in_training, setup.initial_state()
-    adaptation = Adaptation(learning, state, None, [None] * 3, 3000, Key(0, "train"))
+    variant, state = setup.algorithm.variant, setup.initial_state()
+    adaptation = Adaptation(variant, state, None, [None] * 3, 3000, Key(0, "train"))
     with Placement() as placement:
-        adaptation.step(adaptation.start(batch, updates_scale=True))
+        adaptation.step(adaptation.start(batch, updates_scale=True), variant.model.step)
     assert all(weight.is_meta for weight in adaptation.weights.values())
     # Observations, actions, log-probabilities, rewards and the mask.
     assert placement.crossings.count(torch.ops.aten._to_copy.default) == 5

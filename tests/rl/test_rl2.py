@@ -224,7 +224,7 @@ def test_an_agent_goes_on_from_its_trial_and_needs_each_reward():
     origin = np.zeros(2)
     assert len(one.returns) == 3
     assert not np.array_equal(one.act(origin), other.act(origin))
-    with pytest.raises(metarl_l2f.UserError, match="agent.observe"):
+    with pytest.raises(metarl_l2f.UserError, match=r"agent\.observe"):
         one.act(origin)
 
     def second_action(*observed):

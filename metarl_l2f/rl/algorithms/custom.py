@@ -73,7 +73,7 @@ class CheckedAlgorithm(Algorithm):
     def iterate(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key
     ) -> tuple[State, Metrics]:
-        watched = _CheckedRollouts(rollouts, [])
+        watched = _CheckedRollouts(rollouts)
         with self._calling("iterate, which must return a state and metrics,", key):
             after, metrics = self._own.iterate(mapped(torch.clone, state), watched, tasks, key)
             metrics = json.loads(json.dumps(dict(metrics), default=float))
@@ -83,8 +83,6 @@ class CheckedAlgorithm(Algorithm):
                 f"iterate changed the shape or type of {changed[0]}, or added or dropped it. "
                 "Keep those of initial_state."
             )
-        if not watched.keys:
-            raise self._error("iterate played no episode. Call rollouts.collect in it.")
         if taken := COUNTED_FOR_IT & metrics.keys():
             raise self._error(
                 f"iterate returned the metric {taken.pop()}, which is counted for it. Rename it."
@@ -95,7 +93,7 @@ class CheckedAlgorithm(Algorithm):
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], lanes: int, key: Key
     ) -> Iterator[Stage]:
         with self._calling("adapt", key):
-            own = mapped(torch.clone, state), _CheckedRollouts(rollouts, [])
+            own = mapped(torch.clone, state), _CheckedRollouts(rollouts)
             stages = iter(self._own.adapt(*own, tasks, lanes, key))
         used = -1
         while True:
@@ -170,13 +168,10 @@ class _CheckedActor(Actor):
 
 class _CheckedRollouts(NamedTuple):
     rollouts: Rollouts
-    keys: list[Key]
-    """Of the calls so far."""
 
     def collect(
         self, actor: Actor, tasks: Sequence[Task], lanes: int, episodes: int, key: Key
     ) -> Trajectories:
-        self.keys.append(key)
         return self.rollouts.collect(_CheckedActor(actor), tasks, lanes, episodes, key)
 
 

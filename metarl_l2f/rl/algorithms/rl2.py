@@ -20,7 +20,7 @@ from torch.nn import functional
 from metarl_l2f.adaptation.adam import adam_step, zero_moments
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.settings import Count, Natural, NonNegative, Positive
-from metarl_l2f.common.tensors import Tree, as_vector, from_vector, mapped
+from metarl_l2f.common.tensors import Tree, as_vector, from_vector, mapped, to_device
 from metarl_l2f.envs.family import Array, Task
 from metarl_l2f.policies.distributions import Distribution
 from metarl_l2f.policies.normaliser import Normaliser, initial_normaliser
@@ -165,7 +165,7 @@ class Rl2(Algorithm):
         self.network = RecurrentNetwork(self.config.policy, self.spaces, self.settings.memory)
 
     def initial_state(self, key: Key) -> State:
-        weights = mapped(lambda x: x.to(self.device), self.network.initial_weights())
+        weights = to_device(self.network.initial_weights(), self.device)
         return {
             "network": weights,
             "adam": zero_moments(weights),

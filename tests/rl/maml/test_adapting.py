@@ -87,7 +87,7 @@ def test_each_step_has_fresh_episodes_and_they_are_counted(algo, episodes_used):
 def test_l2f_steps_on_episodes_of_the_attenuated_policy(algo, attenuated):
     with tiny_setup({"algo": algo, "policy.initial_std": 0.3}) as setup:
         maml, state = setup.algorithm, setup.initial_state()
-        adaptation = Adaptation(maml.in_training, state, setup.rollouts, GOALS, 4, TRAINING_KEY)
+        adaptation = Adaptation(maml.variant, state, setup.rollouts, GOALS, 4, TRAINING_KEY)
         support = adaptation.start(adaptation.sample().trajectories, updates_scale=True)
         log_probs = maml.model.policy(adaptation.weights, support.inputs).log_prob(support.actions)
     assert torch.allclose(log_probs, support.log_probs, atol=1e-5) == attenuated

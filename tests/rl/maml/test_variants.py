@@ -26,7 +26,7 @@ from metarl_l2f.common.tensors import flattened
 from metarl_l2f.config.kinds import RL
 from metarl_l2f.rl.algorithms.maml.adaptation import RecordedAdaptation
 from metarl_l2f.rl.algorithms.maml.modulation import Modulation
-from metarl_l2f.rl.algorithms.maml.outer_losses import ExplorationCredit
+from metarl_l2f.rl.algorithms.maml.variant.outer_losses import ExplorationCredit
 from metarl_l2f.rl.iteration import run_iteration
 
 GOALS = [{"goal": [0.4, 0.4]}, {"goal": [-0.4, -0.4]}]
@@ -37,12 +37,13 @@ PLAIN = ["mamlpp", "meta_sgd", "anil", "mmaml", "warp", "context", "emaml", "pro
 def recorded(setup, state, lanes=4):
     """What adapting as in training samples, and the weights at each of its stages."""
     maml = setup.algorithm
-    adaptation = RecordedAdaptation(
-        maml.in_training, state, setup.rollouts, GOALS, lanes, TRAINING_KEY
-    )
-    found = [(one, adaptation.weights) for one in islice(adaptation.stages(), maml.inner_steps + 1)]
+    adaptation = RecordedAdaptation(maml.variant, state, setup.rollouts, GOALS, lanes, TRAINING_KEY)
+    found = [
+        (one, adaptation.weights)
+        for one in islice(adaptation.stages(maml.model.step), maml.inner_steps + 1)
+    ]
     adaptation.prepare(last := found[-1][0].trajectories)
-    return maml.meta_batch(adaptation, last), [weights for _, weights in found]
+    return adaptation.meta_batch(last), [weights for _, weights in found]
 
 
 @pytest.mark.parametrize("algo", PLAIN)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from metarl_l2f.adaptation.inner_loop import shortened
 from metarl_l2f.common.errors import require_extra
-from metarl_l2f.common.tensors import Parameters, Tree, as_vector, mapped
+from metarl_l2f.common.tensors import Parameters, Tree, as_vector, to_device
 from metarl_l2f.envs.family import Task
 from metarl_l2f.envs.settings import FamilySettings
 from metarl_l2f.policies.mlp import MLP
@@ -94,9 +94,9 @@ class RandomStart(Maml):
             as_vector(sampled.meta), refusal="skipped: a random start is not trained"
         ), {}
 
-    def _test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
+    def test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
         """Nothing has fitted the weights to the inner rate, so each task's step is held to a KL."""
-        stepped = super()._test_step(meta, weights, batch, step)
+        stepped = super().test_step(meta, weights, batch, step)
         if not (limit := self.config.eval.baseline_kl):
             return stepped
         old: Any = self.model.distribution(weights, batch.inputs)
@@ -117,7 +117,7 @@ class Pretrained(RandomStart):
     def initial_state(self, key: Key) -> State:
         state = super().initial_state(key)
         critic = MLP(self.config.policy, self.spaces.features + self._task_size, outputs=1)
-        return state | {"critic": mapped(lambda x: x.to(self.device), critic.initial_weights())}
+        return state | {"critic": to_device(critic.initial_weights(), self.device)}
 
     def iterate(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key

@@ -1,89 +1,66 @@
 """Adapting to a batch of tasks, with sampling between the steps."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import torch
 
-from metarl_l2f.common.pool import Result, TaskPool
-from metarl_l2f.common.tensors import Parameters, Tree, mapped, of_tasks
+from metarl_l2f.common.pool import Result
+from metarl_l2f.common.tensors import Parameters, Tree, of_tasks, to_device
 from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.algorithm import Rollouts, Stage, State
 from metarl_l2f.rl.algorithms.maml.actor import PolicyActor
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks, prepared
-from metarl_l2f.rl.algorithms.maml.model import Model
+from metarl_l2f.rl.algorithms.maml.variant import Variant
 from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.maths.advantages import AdvantageSettings
 from metarl_l2f.rl.trajectories import Trajectories
 
 Step = Callable[[Tree, Parameters, Batch, int], Parameters]
 
 
-class Probe(NamedTuple):
-    """The first batch only informs the start, and the first step gets another."""
-
-    share: float | None
-    """Of one batch's episodes, the rest being that step's; without it, each has a whole batch."""
-
-    def lanes(self, batch: int, usual: int) -> int:
-        if self.share is None or batch > 1:
-            return usual
-        own = max(1, round(self.share * usual))
-        return max(1, usual - own) if batch else own
-
-
-class Learning(NamedTuple):
-    """What adapting needs of the algorithm."""
-
-    model: Model
-    probe: Probe | None
-    step: Step
-    advantage: AdvantageSettings
-    pool: TaskPool
-
-
+@dataclass
 class Adaptation:
     """Holds each task's `weights`. `sample` plays them, and `start` and `step` change them."""
 
-    def __init__(
-        self,
-        learning: Learning,
-        state: State,
-        rollouts: Rollouts,
-        tasks: Sequence[Task],
-        lanes: int,
-        key: Key,
-    ) -> None:
-        self._model, self._probe, self._step, self._advantage, self._pool = learning
-        self._rollouts, self._tasks, self._lanes, self._key = rollouts, tasks, lanes, key
-        self.state, self.normaliser = state, Normaliser.of_state(state["normaliser"])
-        self.features = {"embedding": self._model.inner.embedding.blank(state, len(tasks))}
+    variant: Variant
+    state: State
+    rollouts: Rollouts
+    tasks: Sequence[Task]
+    lanes: int
+    key: Key
+
+    def __post_init__(self) -> None:
+        self._model, self._pool = self.variant.model, self.variant.context.pool
+        self.normaliser = Normaliser.of_state(self.state["normaliser"])
+        self.features = {
+            "embedding": self._model.inner.embedding.blank(self.state, len(self.tasks))
+        }
         for piece in self._model.network:
-            self.learn(piece.task_features(tasks))
-        self.weights = self._model.unadapted(state, self.features)
+            self._add(piece.task_features(self.tasks))
+        self.weights = self._model.unadapted(self.state, self.features)
         self._batches = self._steps = self._episodes_used = 0
 
-    def stages(self) -> Iterator[Stage]:
+    def stages(self, rule: Step) -> Iterator[Stage]:
         yield (stage := self.sample())
-        support = self.start(stage.trajectories)
+        batch = self.start(stage.trajectories)
         while True:
-            self.step(support)
+            self.step(batch, rule)
             yield (stage := self.sample())
-            support = self.prepare(stage.trajectories)
+            batch = self.prepare(stage.trajectories)
 
     def sample(self) -> Stage:
         weights = {name: w.cpu().numpy() for name, w in self._model.folded(self.weights).items()}
-        actor = PolicyActor(self._model.policy, weights, self.normaliser)
-        lanes = self._probe.lanes(self._batches, self._lanes) if self._probe else self._lanes
-        played = self._rollouts.collect(actor, self._tasks, lanes, 1, self._key)
-        self._key, self._batches = self._key.next_batch(), self._batches + 1
+        actor, probe = PolicyActor(self._model.policy, weights, self.normaliser), self.variant.probe
+        lanes = probe.lanes(self._batches, self.lanes) if probe else self.lanes
+        played = self.rollouts.collect(actor, self.tasks, lanes, 1, self.key)
+        self.key, self._batches = self.key.next_batch(), self._batches + 1
         return Stage(self._episodes_used, actor, played)
 
     def prepare(self, played: Trajectories) -> Batch:
         self._episodes_used += played.mask.shape[1]
-        return prepared(played, self.normaliser, self._advantage, self._pool)
+        return prepared(played, self.normaliser, self.variant.context.config.advantage, self._pool)
 
     def start(self, first: Trajectories, updates_scale: bool = False) -> Batch:
         """Move to where the first step starts from. Gives that step's batch."""
@@ -92,55 +69,46 @@ class Adaptation:
             embedding = torch.cat(self._in_chunks(partial(model.embed, self.state), batch))
             if updates_scale:
                 self.state = model.inner.embedding.after_seeing(self.state, embedding)
-            self.learn({"embedding": model.inner.embedding.normalised(self.state, embedding)})
+            self._add({"embedding": model.inner.embedding.normalised(self.state, embedding)})
         for piece in model.network:
-            self.learn(piece.episode_features(first, self.normaliser))
+            self._add(piece.episode_features(first, self.normaliser))
         self.weights = model.start(self.state, self.features)
-        return self.prepare(self.sample().trajectories) if self._probe else batch
+        return self.prepare(self.sample().trajectories) if self.variant.probe else batch
 
-    def step(self, support: Batch) -> None:
-        parts = self._in_chunks(
-            lambda own, batch: self._step(self.state, own, batch, self._steps), support
-        )
+    def step(self, batch: Batch, rule: Step) -> None:
+        parts = self._in_chunks(lambda own, part: rule(self.state, own, part, self._steps), batch)
         self.weights = {name: torch.cat([part[name] for part in parts]) for name in self.weights}
         self._steps += 1
 
-    def learn(self, features: Parameters) -> None:
-        self.features |= mapped(lambda value: value.to(self._pool.device), features)
+    def _add(self, features: Parameters) -> None:
+        self.features |= to_device(features, self._pool.device)
 
-    def _in_chunks(
-        self, operation: Callable[[Parameters, Batch], Result], batch: Batch
-    ) -> list[Result]:
+    def _in_chunks(self, work: Callable[[Parameters, Batch], Result], batch: Batch) -> list[Result]:
         return self._pool.map(
-            lambda tasks: operation(of_tasks(self.weights, tasks), batch.of_tasks(tasks)),
+            lambda tasks: work(of_tasks(self.weights, tasks), batch.of_tasks(tasks)),
             chunks(self._pool, *batch.size),
         )
 
 
+@dataclass
 class RecordedAdaptation(Adaptation):
     """Keeps its batches and iterates, so that the outer update can take its steps again."""
 
-    def __init__(
-        self,
-        learning: Learning,
-        state: State,
-        rollouts: Rollouts,
-        tasks: Sequence[Task],
-        lanes: int,
-        key: Key,
-    ) -> None:
-        super().__init__(learning, state, rollouts, tasks, lanes, key)
-        self._kept: list[Batch] = []
-        self._iterates: list[Parameters] = []
+    batches: list[Batch] = field(default_factory=list)
+    iterates: list[Parameters] = field(default_factory=list)
 
     def prepare(self, played: Trajectories) -> Batch:
-        self._kept.append(super().prepare(played))
-        return self._kept[-1]
+        self.batches.append(super().prepare(played))
+        return self.batches[-1]
 
-    def step(self, support: Batch) -> None:
-        self._kept[-1] = Batch.join(self._in_chunks(self._model.for_replay, support))
-        super().step(self._kept[-1])
-        self._iterates.append(self.weights)
+    def step(self, batch: Batch, rule: Step) -> None:
+        self.batches[-1] = Batch.join(self._in_chunks(self._model.for_replay, batch))
+        super().step(self.batches[-1], rule)
+        self.iterates.append(self.weights)
 
-    def meta_batch(self, meta: Tree) -> MetaBatch:
-        return MetaBatch(meta, self._key.iteration, self.features, self._kept, self._iterates)
+    def meta_batch(self, adapted: Trajectories) -> MetaBatch:
+        """Given the last episodes, which have been prepared."""
+        for penalty in self.variant.outer_loss.penalties:
+            self._add(penalty.features(adapted))
+        meta = {name: self.state[name] for name in self._model.groups}
+        return MetaBatch(meta, self.key.iteration, self.features, self.batches, self.iterates)

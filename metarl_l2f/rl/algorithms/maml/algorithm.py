@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from metarl_l2f.adaptation.l2f import gamma_statistics
-from metarl_l2f.common.tensors import Parameters, Tree, from_vector, mapped
+from metarl_l2f.common.tensors import Parameters, Tree, from_vector, to_device
 from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import initial_normaliser
 from metarl_l2f.rl.algorithm import Algorithm, Context, Metrics, Rollouts, Stage, State
-from metarl_l2f.rl.algorithms.maml.adaptation import Adaptation, Learning, RecordedAdaptation
+from metarl_l2f.rl.algorithms.maml.adaptation import Adaptation, RecordedAdaptation
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, fisher_samples
 from metarl_l2f.rl.algorithms.maml.config import MamlSettings
 from metarl_l2f.rl.algorithms.maml.networks import NetworkPiece
@@ -30,12 +30,8 @@ class Maml(Algorithm):
     def __init__(self, context: Context, inputs: Sequence[NetworkPiece] = ()) -> None:
         super().__init__(context)
         self.inner_steps = cast(MamlSettings, self.config.algo).inner_steps
-        variant = build_variant(self.config, self.env, inputs)
-        self.model, probe, self.outer_loss, self._optimiser = variant
-        self.in_training = Learning(
-            self.model, probe, self.model.step, self.config.advantage, self.pool
-        )
-        self.at_test = self.in_training._replace(step=self._test_step)
+        self.variant = build_variant(context, inputs)
+        self.model = self.variant.model
 
     def iterate(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key
@@ -43,19 +39,19 @@ class Maml(Algorithm):
         """Each line acts on all tasks i at once."""
         lanes = self.config.train.episodes
         # θᵢ ← θ
-        adaptation = RecordedAdaptation(self.in_training, state, rollouts, tasks, lanes, key)
+        adaptation = RecordedAdaptation(self.variant, state, rollouts, tasks, lanes, key)
         # Sample Dᵢ from π(θᵢ).
         before = after = adaptation.sample().trajectories
         # With L2F, θᵢ ← γ(∇L(θ; Dᵢ)) θ, and sample Dᵢ again.
         batch = adaptation.start(before, updates_scale=True)
         for _ in range(self.inner_steps):
             # θᵢ ← θᵢ − α ∇L(θᵢ; Dᵢ)
-            adaptation.step(batch)
+            adaptation.step(batch, self.model.step)
             # Sample D′ᵢ from π(θᵢ).
             after = adaptation.sample().trajectories
             batch = adaptation.prepare(after)
         # θ ← a TRPO step on Σᵢ L(θᵢ; D′ᵢ), differentiated through the steps above.
-        sampled = self.meta_batch(adaptation, after)
+        sampled = adaptation.meta_batch(after)
         outcome, optimiser = self._update(sampled, state)
         meta = from_vector(outcome.parameters, sampled.meta, copy=True)
 
@@ -65,21 +61,14 @@ class Maml(Algorithm):
     def adapt(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], lanes: int, key: Key
     ) -> Iterator[Stage]:
-        return Adaptation(self.at_test, state, rollouts, tasks, lanes, key).stages()
+        return Adaptation(self.variant, state, rollouts, tasks, lanes, key).stages(self.test_step)
 
     def initial_state(self, key: Key) -> State:
         meta = self.model.initial_meta()
         scale = self.model.inner.embedding.initial_state(self.model.embedding_size(meta["initial"]))
-        learned = mapped(
-            lambda x: x.to(self.device), meta | self._optimiser.initial_state(meta) | scale
-        )
+        learned = to_device(meta | self.variant.optimiser.initial_state(meta) | scale, self.device)
         normaliser = initial_normaliser(self.config.policy, self.env.observation_scale)
         return learned | {"normaliser": normaliser.state()}
-
-    def meta_batch(self, adaptation: RecordedAdaptation, adapted: Trajectories) -> MetaBatch:
-        for penalty in self.outer_loss.penalties:
-            adaptation.learn(penalty.features(adapted))
-        return adaptation.meta_batch({name: adaptation.state[name] for name in self.model.groups})
 
     def state_that_sampled(self, before: State, after: State) -> State:
         """L2F's scale takes in an iteration's embeddings before it is applied to them."""
@@ -88,21 +77,19 @@ class Maml(Algorithm):
     def update_bytes(self, tasks: int, steps: int, is_training: bool) -> int:
         """A user's module counts as the MLP, since its activations are unknown until it runs."""
         inner_steps = self.inner_steps if is_training else 0
-        batches = tasks * steps * self.env.step_bytes * (inner_steps + bool(self.at_test.probe))
+        batches = tasks * steps * self.env.step_bytes * (inner_steps + bool(self.variant.probe))
         widths = (self.spaces.features, *self.config.policy.hidden, self.spaces.action_size)
         weights = tasks * WEIGHT_COPIES * sum(a * b for a, b in itertools.pairwise(widths))
-        in_one_pass = steps * (
-            min(tasks, self.pool.threads) if self.device.type == "cpu" else tasks
-        )
+        at_once = min(tasks, self.pool.threads) if self.device.type == "cpu" else tasks
         in_fisher = is_training * tasks * fisher_samples(steps, self.config.trpo.fisher_fraction)
-        activations = max(in_one_pass * PASS_COPIES, in_fisher * FISHER_COPIES) * sum(widths[1:])
-        return batches + 4 * (weights + activations) * max(1, inner_steps)
+        activations = max(at_once * steps * PASS_COPIES, in_fisher * FISHER_COPIES)
+        return batches + 4 * (weights + activations * sum(widths[1:])) * max(1, inner_steps)
 
     def _update(self, sampled: MetaBatch, state: State) -> tuple[Outcome, Tree]:
-        objective = MetaObjective(self.outer_loss, sampled, self.pool)
-        return self._optimiser.step(objective, state, sampled.iteration)
+        objective = MetaObjective(self.variant.outer_loss, sampled, self.pool)
+        return self.variant.optimiser.step(objective, state, sampled.iteration)
 
-    def _test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
+    def test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
         factor = self.config.eval.later_rate_factor if step >= self.inner_steps else 1.0
         return self.model.step(meta, weights, batch, step, factor)
 

@@ -5,9 +5,8 @@ from typing import NamedTuple, cast
 
 from metarl_l2f.adaptation.inner_loop import InnerLoop
 from metarl_l2f.adaptation.l2f import gradient_means, gradient_sizes, small_gradients
-from metarl_l2f.envs.family import FamilyInfo
 from metarl_l2f.policies.policy import Policy
-from metarl_l2f.rl.algorithms.maml.adaptation import Probe
+from metarl_l2f.rl.algorithm import Context
 from metarl_l2f.rl.algorithms.maml.config import MamlSettings
 from metarl_l2f.rl.algorithms.maml.inner_losses import FixedNoiseLoss, InnerLoss, RatioLoss
 from metarl_l2f.rl.algorithms.maml.model import Model
@@ -22,18 +21,31 @@ from metarl_l2f.rl.algorithms.maml.outer_losses import (
     Surrogate,
 )
 from metarl_l2f.rl.algorithms.maml.warp import WarpLayers, WarpLoss
-from metarl_l2f.rl.config import Config
+
+
+class Probe(NamedTuple):
+    """The first batch only informs the start, and the first step gets another."""
+
+    share: float | None
+    """Of one batch's episodes, the rest being that step's; without it, each has a whole batch."""
+
+    def lanes(self, batch: int, usual: int) -> int:
+        if self.share is None or batch > 1:
+            return usual
+        own = max(1, round(self.share * usual))
+        return max(1, usual - own) if batch else own
 
 
 class Variant(NamedTuple):
+    context: Context
     model: Model
     probe: Probe | None
     outer_loss: OuterLoss
     optimiser: Trpo | Promp
 
 
-def build_variant(config: Config, env: FamilyInfo, inputs: Sequence[NetworkPiece] = ()) -> Variant:
-    algo = cast(MamlSettings, config.algo)
+def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Variant:
+    config, env, algo = context.config, context.env, cast(MamlSettings, context.config.algo)
 
     # The start: θ, or what L2F or a user's rule makes of it.
     inner = InnerLoop(algo)
@@ -64,4 +76,5 @@ def build_variant(config: Config, env: FamilyInfo, inputs: Sequence[NetworkPiece
     model = Model(Policy(config.policy, env.spaces), network, inner, inner_loss, statistics)
     surrogate = Surrogate(algo.multi_step_iterations, clip)
     loss = WarpLoss if algo.warp and algo.inner_steps > 1 else OuterLoss
-    return Variant(model, probe, loss(model, surrogate, penalties, algo.limit_unadapted), optimiser)
+    outer_loss = loss(model, surrogate, penalties, algo.limit_unadapted)
+    return Variant(context, model, probe, outer_loss, optimiser)

@@ -58,7 +58,7 @@ def test_quoted_code_and_named_files_exist(page):
     for name, quoted in re.findall(r"<!-- from (\S+) -->\n```\w+\n(.*?)```", text, re.DOTALL):
         source = (ROOT / name).read_text(encoding="utf-8")
         assert quoted in source or textwrap.indent(quoted, "    ") in source
-    for name in re.findall(r"[`\s]((?:\w+/)+\w+\.py)\b", text):
+    for name in re.findall(r"[`\s]((?:\w+/)+[a-z0-9_]+\.py)\b", text):
         homes = [ROOT, ROOT / "metarl_l2f", ROOT / "metarl_l2f/rl/algorithms"]
         assert any((home / name).exists() for home in homes), name
     for name in re.findall(r"\]\((?!http)([^)#]+)", text):

@@ -14,6 +14,7 @@ from metarl_l2f.envs.locomotion import (
     Speeds,
     SpeedSettings,
     gymnasium_spec,
+    list_floor_contacts,
 )
 from metarl_l2f.envs.settings import FamilySettings
 from metarl_l2f.envs.spaces import vector_spaces
@@ -56,6 +57,7 @@ def ant_model() -> mujoco.MjModel:
     # Never read: it is there because MuJoCo computes contact forces only if a sensor needs them.
     torso = {"objtype": mujoco.mjtObj.mjOBJ_BODY, "objname": "torso"}
     spec.add_sensor(type=mujoco.mjtSensor.mjSENS_FRAMELINACC, **torso)
+    list_floor_contacts(spec)
     return spec.compile()
 
 

@@ -15,6 +15,7 @@ from metarl_l2f.envs.locomotion import (
     Speeds,
     SpeedSettings,
     gymnasium_spec,
+    list_floor_contacts,
 )
 from metarl_l2f.envs.settings import FamilySettings
 from metarl_l2f.envs.spaces import vector_spaces
@@ -59,6 +60,7 @@ def cheetah_model() -> mujoco.MjModel:
     spec = gymnasium_spec("half_cheetah")
     # The file's `settotalmass` is deprecated and warns at each load; this gives the same masses.
     spec.compiler.settotalmass = -1
+    list_floor_contacts(spec)
     model = spec.compile()
     mujoco.mj_setTotalmass(model, 14)
     mujoco.mj_setConst(model, mujoco.MjData(model))

@@ -87,6 +87,27 @@ def gymnasium_spec(name: str) -> mujoco.MjSpec:
     return spec
 
 
+def list_floor_contacts(spec: mujoco.MjSpec) -> None:
+    """Name the pairs that can touch, so that MuJoCo need not search. The motion is the same.
+
+    The pairs copy their geoms' friction and softness, so change those first.
+    """
+    floor = spec.geom("floor")
+    for number, geom in enumerate(spec.geoms):
+        geom.name, geom.contype, geom.conaffinity = geom.name or f"geom{number}", 0, 0
+        if geom.name != floor.name:
+            spec.add_pair(
+                geomname1=floor.name,
+                geomname2=geom.name,
+                condim=geom.condim,
+                friction=np.maximum(geom.friction, floor.friction)[[0, 0, 1, 2, 2]],
+                solref=geom.solref,
+                solimp=geom.solimp,
+                margin=geom.margin + floor.margin,
+            )
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND.value  # one robot is one island
+
+
 class Locomotion(TaskFamily):
     def __init__(self, model: mujoco.MjModel, goals: Speeds | Directions, threads: int) -> None:
         self._model, self._goals, self._threads = model, goals, threads

@@ -29,6 +29,31 @@ def test_each_task_gets_the_plain_network_of_its_own_weights(backbone, reference
         assert_close(features[task], getattr(plain, backbone)(own, x, reference))
 
 
+@pytest.mark.parametrize("reference", [None, 4], ids=["transductive", "inductive"])
+@pytest.mark.parametrize("backbone", ["conv4", "conv4_strided"])
+def test_second_derivatives_are_the_plain_networks_whatever_the_scales_signs(backbone, reference):
+    toy = Toy(CLASSIFICATION, tasks=1, **{"model.backbone": backbone})
+    network, x, generator = (
+        toy.method.network,
+        toy.episodes.query_inputs,
+        torch.Generator().manual_seed(0),
+    )
+    own = {
+        name: torch.randn(spec.shape, generator=generator, dtype=torch.float64).requires_grad_()
+        for name, spec in network.specs.items()
+        if spec.role != "head"
+    }
+
+    def second(features):
+        slopes = torch.autograd.grad(features.sin().sum(), [*own.values()], create_graph=True)
+        return torch.autograd.grad(sum(slope.square().sum() for slope in slopes), [*own.values()])
+
+    ours = network.features({name: weight[None] for name, weight in own.items()}, x, reference)
+    assert_close(
+        second(ours), second(getattr(plain, backbone)(own, x[0], reference)), rtol=1e-6, atol=1e-6
+    )
+
+
 @pytest.mark.parametrize(
     ("backbone", "layers", "features"), [("conv4", 6, 48 * 5 * 5), ("resnet12", 18, 512)]
 )

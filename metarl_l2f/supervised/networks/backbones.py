@@ -59,9 +59,13 @@ class Backbone:
     def _conv4(self, layers: Layers, inputs: Tensor) -> Tensor:
         x = layers.as_images(inputs)
         for block in range(1, 5):
-            x = layers.conv(f"conv{block}", x, self._settings.channels or 48)
+            conv, channels = f"conv{block}", self._settings.channels or 48
+            if TASK_CODE in layers.weights:  # which may turn a channel over after its norm
+                x = self._normalise(layers, block, layers.conv(conv, x, channels))
+                x = functional.max_pool2d(x, 2)
+            else:
+                x = layers.conv_norm_pool(conv, f"norm{block}", x, channels)
             # The activation rises, so pooling first gives the same for a quarter of its work.
-            x = functional.max_pool2d(self._normalise(layers, block, x), 2)
             x = self._warp(layers, block, functional.leaky_relu(x, 0.01))
         return layers.as_vectors(x)
 

@@ -17,11 +17,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from metarl_l2f.common.tensors import Parameters
+from metarl_l2f.supervised.networks.normalising import batch_norm, normalised
 
 Role = Literal["body", "head", "norm", "warp", "modulation", "generator"]
 Initialiser = Callable[[Tensor], Tensor]
 
-NORM_EPSILON = 1e-5
 TASK_CODE = "task_code"
 """Where MMAML's [task, feature] encoding of the support set stands among the weights."""
 
@@ -63,18 +63,22 @@ class Layers:
 
     def conv(self, name: str, x: Tensor, channels: int, size: int = 3, stride: int = 1) -> Tensor:
         """Without a bias, which the batch norm after it would remove."""
-        shape = (channels, self.width(x), size, size)
-        weight = self.parameter(f"{name}.weight", shape, "body", nn.init.xavier_uniform_)
-        return self._convolve(x, weight, stride)
+        return self._convolve(x, self._filters(name, x, channels, size), stride)
 
     def batch_norm(self, name: str, x: Tensor) -> Tensor:
-        shape = (self.width(x),)
-        scale = self.parameter(f"{name}.scale", shape, "norm", nn.init.ones_).flatten()
-        shift = self.parameter(f"{name}.shift", shape, "norm", nn.init.zeros_).flatten()
+        scale, shift = self._norm(name, self.width(x))
         if x.ndim == 4:
             return self._normalise(x, scale, shift)
         by_example = self._normalise(x.transpose(0, 1).flatten(1)[..., None, None], scale, shift)
-        return by_example.flatten(1).unflatten(1, (self.tasks, *shape)).transpose(0, 1)
+        return by_example.flatten(1).unflatten(1, (self.tasks, self.width(x))).transpose(0, 1)
+
+    def conv_norm_pool(self, conv: str, norm: str, x: Tensor, channels: int) -> Tensor:
+        """Those three in a row. It pools before it scales, which gives the same for less work."""
+        filters, (scale, shift) = self._filters(conv, x, channels, 3), self._norm(norm, channels)
+        # A negative scale would pick the smallest pixel, so its sign moves into the filter.
+        sign = torch.where(scale < 0, -1, 1)
+        x = self._convolve(x, filters * sign[..., None, None, None])
+        return self._normalise(x, scale * sign, shift, pooled=functional.max_pool2d(x, 2))
 
     def warp(self, name: str, x: Tensor) -> Tensor:
         """A linear map that starts as the identity."""
@@ -94,7 +98,7 @@ class Layers:
 
     def as_images(self, inputs: Tensor) -> Tensor:
         """From [task, example, channel, y, x], in the layout that a CPU pools fastest."""
-        return inputs.transpose(0, 1).flatten(1, 2).contiguous(memory_format=torch.channels_last)
+        return inputs.transpose(0, 1).flatten(1, 2).clone(memory_format=torch.channels_last)
 
     def as_vectors(self, images: Tensor) -> Tensor:
         return images.unflatten(1, (self.tasks, self.width(images))).transpose(0, 1).flatten(2)
@@ -105,17 +109,27 @@ class Layers:
     def output(self, x: Tensor) -> Tensor:
         return x
 
+    def _filters(self, name: str, x: Tensor, channels: int, size: int) -> Tensor:
+        shape = (channels, self.width(x), size, size)
+        return self.parameter(f"{name}.weight", shape, "body", nn.init.xavier_uniform_)
+
+    def _norm(self, name: str, width: int) -> tuple[Tensor, Tensor]:
+        scale = self.parameter(f"{name}.scale", (width,), "norm", nn.init.ones_)
+        return scale, self.parameter(f"{name}.shift", (width,), "norm", nn.init.zeros_)
+
     def _convolve(self, x: Tensor, weight: Tensor, stride: int = 1) -> Tensor:
         filters, padding = weight.flatten(0, 1), weight.shape[-1] // 2
         return self.output(functional.conv2d(x, filters, None, stride, padding, 1, self.tasks))
 
-    def _normalise(self, x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
-        if self._reference is None:
-            # Unlike functional.batch_norm, this takes a batch of one value.
-            return torch.batch_norm(x, scale, shift, None, None, True, 0.0, NORM_EPSILON, True)
-        variance, mean = torch.var_mean(x[: self._reference], (0, 2, 3), correction=0)
-        gain = scale * (variance + NORM_EPSILON).rsqrt()
-        return torch.addcmul((shift - mean * gain)[:, None, None], gain[:, None, None], x)
+    def _normalise(
+        self, x: Tensor, scale: Tensor, shift: Tensor, pooled: Tensor | None = None
+    ) -> Tensor:
+        """`x`, or its `pooled` form, by the statistics of `x`."""
+        scale, shift = scale.flatten(), shift.flatten()
+        if self._reference is None and pooled is None:
+            return batch_norm(x, scale, shift)
+        batch = x if self._reference is None else x[: self._reference]
+        return normalised(x if pooled is None else pooled, batch, scale, shift)
 
 
 class Tracer(Layers):
@@ -132,6 +146,11 @@ class Tracer(Layers):
     ) -> Tensor:
         self.specs[name] = Spec(shape, role, initialise)
         return torch.zeros(()).expand(1, *shape)
+
+    def _normalise(
+        self, x: Tensor, scale: Tensor, shift: Tensor, pooled: Tensor | None = None
+    ) -> Tensor:
+        return x if pooled is None else pooled
 
     def output(self, x: Tensor) -> Tensor:
         self.activations += math.prod(x.shape[1:]) if x.ndim == 4 else x.shape[2]

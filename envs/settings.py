@@ -76,9 +76,12 @@ class FamilySettings(Settings):
         """Why the family cannot be a stable-baselines3 VecEnv, if it cannot."""
         if self.needs_workers:
             return f"env={self.name} is not batched. Use nav2d, a cheetah, an ant or fs10_mujoco."
-        if shows_task and not self.task_key:
-            return f"The tasks of env={self.name} are not numbers that a policy could be told."
-        return None
+        return self.oracle_problem() if shows_task else None
+
+    def oracle_problem(self) -> str | None:
+        if self.task_key:
+            return None
+        return f"The tasks of env={self.name} are not numbers that a policy could be told."
 
     def task_problem(self, task: Task) -> str | None:
         """Why a task that a user wrote is not one of this family's."""

@@ -1,6 +1,6 @@
 """A batched family as a stable-baselines3 `VecEnv`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,12 +28,11 @@ class FamilyVecEnv(VecEnv):
         rng: np.random.Generator,
         shows_task: bool = False,
         threads: int = 1,
-        condition: Callable[[Array], Array] = np.asarray,
     ) -> None:
         if problem := settings.vector_problem(shows_task):
             raise UserError(problem)
         self._settings, self._shows_task = settings, shows_task
-        self._family, self._rng, self._condition = settings.build(threads), rng, condition
+        self._family, self._rng = settings.build(threads), rng
         info = self._family.info
         self.tasks = self._family.sample_tasks(1, "train", rng)
         """Those of the episodes in play."""
@@ -107,4 +106,4 @@ class FamilyVecEnv(VecEnv):
         return np.array([self._settings.task_features(task) for task in self.tasks])
 
     def _observe(self) -> Array:
-        return np.hstack([self._condition(self._last), self._features], dtype=np.float32)
+        return np.hstack([self._last, self._features], dtype=np.float32)

@@ -25,8 +25,7 @@ class Policy:
     def __init__(self, settings: PolicySettings, spaces: Spaces, features: int = 0) -> None:
         """The MLP reads `features` inputs; by default the observations."""
         self._recipe = uuid.uuid4(), settings, spaces, features
-        self._choices = spaces.choices
-        self._initial_std = settings.initial_std
+        self.settings, self._choices = settings, spaces.choices
         self._outputs = spaces.policy_outputs
         self._network = (
             UserNetwork(settings, spaces.observation_shape, self._outputs)
@@ -40,7 +39,7 @@ class Policy:
         """One set, without a task axis, drawn from torch's global generator."""
         weights = self._network.initial_weights()
         if not self._choices:
-            weights["log_std"] = torch.full((self._outputs,), math.log(self._initial_std))
+            weights["log_std"] = torch.full((self._outputs,), math.log(self.settings.initial_std))
         return weights
 
     def __call__(self, weights: Parameters, inputs: Tensor) -> Distribution:

@@ -44,9 +44,10 @@ class Problem:
     def move(self, device):
         self.sampled = tree_map_only(torch.Tensor, lambda x: x.to(device), self.sampled)
 
-    def objective(self, device="cpu"):
+    def objective(self, device="cpu", hessian_fraction=None):
         self.move(device)
-        return MetaObjective(self._loss, self.sampled, TaskPool(torch.device(device), threads=2))
+        pool = TaskPool(torch.device(device), threads=2)
+        return MetaObjective(self._loss, self.sampled, pool, hessian_fraction)
 
     def oracle(self):
         features, batches = self.sampled.features, self.sampled.batches

@@ -1,10 +1,10 @@
 # @package _global_
-# A baseline: one policy trained on all tasks, then fine-tuned. Needs the sb3 extra.
+# A baseline: one policy trained on all tasks, then fine-tuned.
 algo:
   name: pretrain
   baseline: pretrain
 train:
-  iterations: 600
-  tasks: 40
-  episodes: 1
+  iterations: 400
+  tasks: 16
+  episodes: 4
   validate_every: 0

@@ -95,7 +95,7 @@ def train(
         training.run(lambda rows: list(map(callback, rows)) if callback else None)
         if config.eval.after_training:
             training.evaluate()
-    machine = config.model_dump(include={"device", "workers", "rollouts"})
+    machine = config.model_dump(include={"device", "workers", "gpu_tasks", "rollouts"})
     return load_run(training.folder.path, {**machine, "trust": True})
 
 

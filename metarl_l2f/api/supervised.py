@@ -79,7 +79,7 @@ def train_supervised(
         training.run(lambda rows: list(map(callback, rows)) if callback else None)
         if config.evaluates_after_training:
             training.evaluate()
-    machine = config.model_dump(include={"device", "workers"})
+    machine = config.model_dump(include={"device", "workers", "gpu_tasks"})
     machine |= {key: choices[key] for key in ["task.cache"] if key in choices}
     return load_supervised(training.folder.path, machine, model=model, sampler=sampler)
 

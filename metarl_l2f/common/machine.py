@@ -12,7 +12,7 @@ import torch
 from metarl_l2f.common.errors import UserError
 
 CGROUP_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_MAX, M_ARENA_MAX = -1, -2, -4, -8  # from malloc.h
 
 
 def allowed_cpus() -> int:
@@ -38,12 +38,17 @@ def allowed_memory() -> int:
     return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdigit())])
 
 
+def free_gpu_memory(device: torch.device) -> int:
+    """Bytes that nobody holds, and those that torch keeps for this process to use again."""
+    kept = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + kept
+
+
 def check_memory(device: torch.device, batch: int, update: int, what: str, keys: str) -> None:
     """Refuse work whose batch and update, in bytes, exceed the machine or the device."""
     needs = [("memory", batch + (update if device.type == "cpu" else 0), allowed_memory())]
-    if device.type == "cuda":
-        available = torch.cuda.get_device_properties(device).total_memory
-        needs.append(("GPU memory", batch + update, available))
+    if device.type != "cpu":
+        needs.append(("free GPU memory", batch + update, free_gpu_memory(device)))
     for kind, needed, available in needs:
         if needed > available:
             raise UserError(
@@ -71,6 +76,7 @@ def reuse_freed_memory() -> None:
     """Have glibc keep freed blocks. By default a large tensor is new pages, at a fault each."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_ARENA_MAX, 1)  # a thread's own arena cannot keep blocks of over 64 MB
         libc.mallopt(M_TRIM_THRESHOLD, 256 << 20)
         libc.mallopt(M_TOP_PAD, 64 << 20)

@@ -54,6 +54,7 @@ class Fit(NamedTuple):
 def adaptation_figure(panels: Mapping[str, Sequence[Curve]], metric: str = "return") -> Figure:
     """Returns are against the episodes used, and supervised scores against steps."""
     axis = EPISODES_USED if metric == "return" else "adaptation steps"
+    panels = {title: _with_levels(curves) for title, curves in panels.items()}
     figure = curves_figure(panels, axis, f"{metric}, with 95% interval")
     for axes, curves in zip(figure.axes, panels.values(), strict=True):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -65,6 +66,15 @@ def adaptation_figure(panels: Mapping[str, Sequence[Curve]], metric: str = "retu
             ]
             axes.set_xticks([0, *ticks], list(map(str, [0, *ticks])))
     return figure
+
+
+def _with_levels(curves: Sequence[Curve]) -> list[Curve]:
+    """A policy that never adapts, such as an oracle, is a level line across the others."""
+    last = max(x for curve in curves for x in curve.x)
+    return [
+        one._replace(x=[0, last], values=one.values[:2]) if one.x[1:] and not any(one.x) else one
+        for one in curves
+    ]
 
 
 @styled

@@ -41,9 +41,6 @@ class AlgorithmSettings(Settings):
     def check(self, config: "Config") -> None:
         """Raise a ValueError if the other sections do not suit this algorithm."""
 
-    def check_installed(self) -> None:
-        """Refuse, before a run starts, if training needs a package that is absent."""
-
     def build(self, context: Context) -> Algorithm:
         return next(one for one in algorithms().values() if one.settings_class is type(self))(
             context

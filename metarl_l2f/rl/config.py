@@ -45,6 +45,8 @@ class TrainSettings(Settings):
     """Iterations between scores on validation tasks; 0 for none."""
     validation_tasks: Annotated[HeldOutTasks, WITH_VALIDATION] = 20
     """Tasks behind each of those scores."""
+    patience: Annotated[Count | None, WITH_VALIDATION] = None
+    """Stop when this many of those scores, and half of the run, have passed since the best."""
 
 
 class EvalSettings(Settings):
@@ -87,6 +89,10 @@ class PrompSettings(Settings):
 class Config(RunConfig):
     subject = "env"
     machine_keys = (*RunConfig.machine_keys, "rollouts")
+    optional_keys = (
+        *RunConfig.optional_keys,
+        "trpo.hessian_fraction",
+    )
     free_after_training = ("env", "eval", "algo.inner_rate")
 
     env: EnvSettings = NavigationSettings()

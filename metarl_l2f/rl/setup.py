@@ -54,6 +54,7 @@ class Setup:
         return self._bytes(self.config.train.tasks, lanes * episodes, is_training=True)
 
     def check_training_fits(self) -> None:
+        self.algorithm.pool.fit(self.config.train.tasks, self.training_bytes)
         self._check(self.training_bytes(), "An iteration", "train.tasks, train.episodes")
 
     def check_evaluation_fits(self) -> None:
@@ -79,7 +80,7 @@ def open_setup(config: Config, filming: bool = False) -> Iterator[Setup]:
         max(config.train.tasks, config.eval.tasks),
     )
     with (
-        open_pool(config.device, config.workers) as pool,
+        open_pool(config.device, config.workers, config.gpu_tasks) as pool,
         closing(
             open_backend(config.env, config.rollouts, workers, most_tasks, filming)
         ) as rollouts,

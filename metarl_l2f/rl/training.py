@@ -62,7 +62,6 @@ class RlTraining(Training[Config]):
 def open_training(config: Config) -> Iterator[RlTraining]:
     """Everything that can be refused is, before a folder is made or changed."""
     checkpoint = check_request(config)
-    config.algo.check_installed()
     with open_setup(config) as setup:
         origin_from_here(checkpoint, config, setup.origin)
         setup.check_training_fits()

@@ -12,7 +12,7 @@ from torch import Tensor
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.hashing import tensor_digest
-from metarl_l2f.runs.migration import FORMAT_VERSION, upgraded_header
+from metarl_l2f.runs.migration import FORMAT_VERSION, upgraded_header, upgraded_tensors
 
 
 class CheckpointFile(NamedTuple):
@@ -45,9 +45,9 @@ def read_checkpoint_file(path: Path) -> CheckpointFile:
     header = metadata.get("header", "")
     if metadata.get("sha256") != tensor_digest(tensors, header):
         raise _damaged(path, "its checksum does not match")
-    return CheckpointFile(
-        upgraded_header(json.loads(header), int(metadata["format_version"])), tensors
-    )
+    version = int(metadata["format_version"])
+    upgraded = upgraded_header(json.loads(header), version)
+    return CheckpointFile(upgraded, upgraded_tensors(tensors, upgraded, version))
 
 
 def _check_version(path: Path, version: str) -> None:

@@ -38,6 +38,7 @@ class Progress(Settings):
     env_steps: Natural = 0
     best_training: float | None = None
     best_validation: float | None = None
+    best_validation_at: Natural | None = None
     beats_best: bool = False
     """Whether these weights, at the end of a run, did better on validation tasks than that."""
 
@@ -59,6 +60,8 @@ class Checkpoint(Generic[ConfigT]):
     origin: Origin
     run_iterations: int
     """Those that the whole run has done, which these weights may come before."""
+    has_stalled: bool = False
+    """Whether `train.patience` has ended the run."""
 
     @property
     def folder(self) -> RunFolder:
@@ -120,7 +123,11 @@ def load_checkpoint(
         return chosen
     # The run may have been extended, or its data moved, since these weights were saved.
     return replace(
-        chosen, config=last.config, origin=last.origin, run_iterations=last.run_iterations
+        chosen,
+        config=last.config,
+        origin=last.origin,
+        run_iterations=last.run_iterations,
+        has_stalled=last.has_stalled,
     )
 
 
@@ -131,8 +138,10 @@ def _read(kind: type[ConfigT], run: str | Path, name: str = "last") -> Checkpoin
     if (subject := subject_of(header.config)) != kind.subject:
         raise UserError(f"{run} holds {KIND_ADVICE[subject]}.")
     config, progress = kind.parse(_without(header.config, kind.machine_keys)), header.progress
+    done = progress.iteration
+    has_stalled = config.has_stalled(done, progress.best_validation_at)
     return Checkpoint(
-        path, header.name, progress, config, tensors, header.origin, progress.iteration
+        path, header.name, progress, config, tensors, header.origin, done, has_stalled
     )
 
 

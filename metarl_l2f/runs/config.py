@@ -31,11 +31,18 @@ class LogSettings(Settings):
 class RunConfig(Settings):
     subject: ClassVar[str]
     """The section that says what a run trains on, and so which kind of run it is."""
-    machine_keys: ClassVar[tuple[str, ...]] = ("out", "resume", "device", "workers")
+    machine_keys: ClassVar[tuple[str, ...]] = ("out", "resume", "device", "workers", "gpu_tasks")
     """The choice of whoever loads a run, and never stored: some name hosts or commands."""
     location_keys: ClassVar[tuple[str, ...]] = ()
     """Where data lies, which says nothing about what a run learns or measures."""
-    free_on_resume: ClassVar[tuple[str, ...]] = ("train.iterations", "eval", "log")
+    optional_keys: ClassVar[tuple[str, ...]] = ("train.patience",)
+    """While null they do nothing and count as absent, so a new one renames no study's runs."""
+    free_on_resume: ClassVar[tuple[str, ...]] = (
+        "train.iterations",
+        "train.patience",
+        "eval",
+        "log",
+    )
     """Keys besides those that do not change what an iteration computes."""
     free_after_training: ClassVar[tuple[str, ...]]
     """Keys besides those that an evaluation may change."""
@@ -50,6 +57,8 @@ class RunConfig(Settings):
     """Where updates run: auto, cpu, cuda or cuda:N."""
     workers: Annotated[Count, Field(le=1024)] | None = None
     """Threads or rollout processes; by default one for each CPU that the process may use."""
+    gpu_tasks: Count | None = None
+    """The most tasks that a GPU takes at once; by default all that fit in its free memory."""
     log: LogSettings = LogSettings()
 
     if TYPE_CHECKING:  # each kind of run has its own class for these sections
@@ -95,6 +104,12 @@ class RunConfig(Settings):
         every = self.train.validate_every
         return bool(every) and iteration % every == 0
 
+    def has_stalled(self, iteration: int, best: int | None) -> bool:
+        """Whether to stop here. A long run waits longer, since its gains come more slowly."""
+        if not (self.train.patience and best and self.validates_at(iteration)):
+            return False
+        return iteration - best >= max(best, self.train.patience * self.train.validate_every)
+
     def ends_between_validations(self, iteration: int) -> bool:
         """Such last weights are scored too, or the updates since the last score would be lost.
 
@@ -111,7 +126,11 @@ class RunConfig(Settings):
     def effective(self, *ignored: str) -> dict[str, Any]:
         """Under dotted keys, the settings that decide a result, apart from those `ignored`."""
         left_out = (*self.unused(), *self.machine_keys, *self.location_keys, "log", *ignored)
-        return {key: value for key, value in flatten(self.plain()) if not is_among(key, left_out)}
+        return {
+            key: value
+            for key, value in flatten(self.plain())
+            if not is_among(key, left_out) and (value is not None or key not in self.optional_keys)
+        }
 
     def unread_in_evaluation(self) -> tuple[str, ...]:
         """Keys of the subject that this evaluation does not read."""

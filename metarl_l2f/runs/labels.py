@@ -31,6 +31,7 @@ def training_labels(checkpoint: Checkpoint[Any]) -> Labels:
         "iterations": checkpoint.run_iterations,
         "code": origin.code,
         "data": origin.data and origin.data.sha256,
+        **({"stalled": True} if checkpoint.has_stalled else {}),
     }
 
 

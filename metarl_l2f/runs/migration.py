@@ -3,13 +3,24 @@
 import copy
 from typing import Any
 
-FORMAT_VERSION = 2
+from torch import Tensor
+
+FORMAT_VERSION = 3
 
 
 def upgraded_header(header: dict[str, Any], version: int) -> dict[str, Any]:
     if version > 1:
         return header
     return header | {"config": upgraded_settings(header["config"]), "origin": {"is_whole": False}}
+
+
+def upgraded_tensors(
+    tensors: dict[str, Tensor], header: dict[str, Any], version: int
+) -> dict[str, Tensor]:
+    """Before format 3 the trained baselines had a critic, which their policies never read."""
+    if version > 2 or header["config"]["algo"].get("baseline") not in ("pretrain", "oracle"):
+        return tensors
+    return {name: value for name, value in tensors.items() if not name.startswith("critic.")}
 
 
 def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The training loop of every kind of run: iterate, validate, log and save."""
 
+import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from metarl_l2f.runs.metrics import Row, open_metrics
 from metarl_l2f.runs.origin import Origin
 from metarl_l2f.runs.outputs import Place
 from metarl_l2f.runs.resuming import origin_from_here, starting_point
+
+log = logging.getLogger(__name__)
 
 
 class Training(ABC, Generic[ConfigT]):
@@ -48,6 +51,12 @@ class Training(ABC, Generic[ConfigT]):
         rows, due = [], time.monotonic() + self.save_seconds
         with open_metrics(self.folder, done, config.log, self._settings) as write:
             for iteration in range(done + 1, config.train.iterations + 1):
+                if config.has_stalled(iteration - 1, best := self.progress.best_validation_at):
+                    log.info(
+                        f"Stopping, since nothing has beaten iteration {best} on validation. "
+                        "To train on, resume with train.patience=null."
+                    )
+                    break
                 previous = self._state
                 self._state, row = self._iterate(iteration)
                 if validates := config.validates_at(iteration):
@@ -75,7 +84,12 @@ class Training(ABC, Generic[ConfigT]):
         after = self.progress.model_copy(update=counts | {"beats_best": beats_best})
         after = self._save_others(previous, row, after)
         if self._beats_best(row):
-            after = after.model_copy(update={"best_validation": row[self.validation_key]})
+            after = after.model_copy(
+                update={
+                    "best_validation": row[self.validation_key],
+                    "best_validation_at": after.iteration,
+                }
+            )
             self._save("best_validation", after, self._weights())
         if self.config.keeps_snapshot(after.iteration):
             self._save("snapshot", after, self._weights())

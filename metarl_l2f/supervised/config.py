@@ -135,6 +135,8 @@ class TrainSettings(Settings):
     """Iterations between scores on validation tasks; 0 for none."""
     validation_tasks: Annotated[HeldOutTasks, WITH_VALIDATION] = 200
     """Tasks behind each of those scores."""
+    patience: Annotated[Count | None, WITH_VALIDATION] = None
+    """Stop when this many of those scores, and half of the run, have passed since the best."""
     ensemble: Annotated[Count, Field(le=100), WITH_VALIDATION] = 1
     """How many of the best weights on validation to keep for eval.checkpoint=ensemble."""
 

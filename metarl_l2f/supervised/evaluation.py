@@ -83,8 +83,7 @@ def blocks(setup: Setup, stream: Stream) -> Iterator[list[Episodes]]:
     tasks, pool = setup.tasks, setup.pool
     tasks.check(stream.split, stream.queries)
     size = setup.chunk_size(sum(tasks.sizes(stream.queries)))
-    size *= 1 if pool.device.type == "cpu" else GPU_CHUNKS
-    size = 1 if tasks.is_ragged else size
+    size = 1 if tasks.is_ragged else pool.chunk(size * GPU_CHUNKS, on_cpu=size)
     count = stream.tasks * max(1, len(tasks.sources(stream.split)))
 
     def chunk(first: int) -> Episodes:

@@ -29,6 +29,7 @@ def check_training_fits(setup: Setup) -> None:
     config = setup.config
     sizes = setup.tasks.sizes(config.task.query_count)
     keys = f"train.tasks, {_support_key(setup)}, task.queries, algo.inner_steps or the model's size"
+    setup.pool.fit(config.train.tasks, lambda: training_bytes(setup))
     _check_fits(setup, config.train.tasks, *sizes, config.algo.inner_steps, keys)
 
 
@@ -62,9 +63,10 @@ def _bytes(setup: Setup, tasks: int, support: int, query: int, steps: int) -> tu
     one_task = passes * method.network.activations + method.weight_count * steps * WEIGHT_COPIES
     if setup.config.model.backbone == "leo":
         one_task += support**2 * PAIR_VALUES
-    chunk = setup.chunk_size(support + query) if pool.device.type == "cpu" else tasks
-    chunk = 1 if setup.tasks.is_ragged else chunk
-    at_once = min(tasks, chunk * pool.threads)
+    on_cpu = setup.chunk_size(support + query)
+    chunk, at_once = pool.chunk(tasks, on_cpu), pool.at_once(tasks, on_cpu)
+    if setup.tasks.is_ragged:
+        chunk, at_once = 1, min(tasks, pool.threads)
     gradients = math.ceil(tasks / chunk) + META_COPIES
     update = (
         round(at_once * one_task * (WARP_FACTOR if algo.warp else 1))

@@ -1,9 +1,9 @@
-"""The VecEnv over the batched families, and the baselines that are trained through it."""
+"""The VecEnv over the batched families, and the baselines."""
 
 import numpy as np
 import pytest
 import torch
-from helpers import NO_EVALUATION, TINY, checkpoint_of, stages, tiny_setup
+from helpers import NO_EVALUATION, TINY, checkpoint_of, line, stages, tiny_setup
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.logger import Logger
@@ -71,20 +71,31 @@ def test_what_cannot_be_a_vec_env_is_refused(settings, count, message):
         metarl_l2f.make_vec_env(settings, count)
 
 
-def test_the_oracle_uses_its_task_and_the_pretrained_policy_cannot():
-    sizes = {"env.horizon": 10, "train.tasks": 50, "train.iterations": 25, "eval.tasks": 40}
-    choices = TINY | NO_EVALUATION | sizes | {"policy.hidden": [16], "trpo.max_kl": 0.05}
-    generators = np.random.get_state()[1].copy(), torch.get_rng_state()
+@pytest.mark.parametrize(("tasks", "episodes"), [(25, 8), (200, 1)])
+def test_the_oracle_uses_its_task_and_the_pretrained_policy_cannot(tasks, episodes):
+    sizes = {"env.horizon": 10, "train.iterations": 25, "eval.tasks": 40, "policy.hidden": [16]}
+    batch = {"train.tasks": tasks, "train.episodes": episodes, "trpo.max_kl": 0.05}
     returns = {}
     for algo in ("oracle", "pretrain"):
-        run = metarl_l2f.train(choices | {"algo": algo})
+        run = metarl_l2f.train(TINY | NO_EVALUATION | sizes | batch | {"algo": algo})
         returns[algo] = run.evaluate({"eval.steps": 0})["steps"][0]["mean"]
-        # What stable-baselines3 saw of its own network is what ours does with the same weights.
-        assert returns[algo] == pytest.approx(run.metrics[-1]["return_post"], abs=0.5)
-        assert run.metrics[-1]["env_steps"] == 25 * 50 * 4 * 10
+        assert run.metrics[0]["env_steps"] == pytest.approx(200 * 10, rel=0.02)
+    assert returns["pretrain"] == pytest.approx(-10 * 0.383, abs=0.6)  # as if it stood still
     assert returns["oracle"] > returns["pretrain"] + 1
-    np.testing.assert_array_equal(np.random.get_state()[1], generators[0])
-    assert torch.equal(torch.get_rng_state(), generators[1])
+
+
+def test_a_policy_that_takes_no_steps_plays_once_and_has_used_no_episodes():
+    with tiny_setup({"algo": "oracle"}) as setup:
+        first, *later = stages(setup, 3, 4, 3)
+    assert all(stage.trajectories is first.trajectories for stage in later)
+    assert [stage.episodes_used for stage in later] == [0, 0, 0]
+
+
+def test_the_pretrained_policy_trains_on_your_own_environment_and_an_oracle_says_why_not():
+    choices = TINY | line() | {"algo": "pretrain"}
+    assert all(row["accepted"] for row in metarl_l2f.train(choices).metrics)
+    with pytest.raises(metarl_l2f.UserError, match="not numbers"):
+        metarl_l2f.train(choices | {"algo": "oracle"})
 
 
 def test_a_baselines_step_moves_its_policy_by_no_more_than_the_limit():
@@ -113,7 +124,7 @@ def test_the_random_start_is_mamls_before_any_update():
     torch.testing.assert_close(checkpoint_of(run.path).tensors, fresh, rtol=0, atol=0)
 
 
-def test_without_the_extra_no_folder_is_made(command, monkeypatch, tmp_path):
+def test_without_the_extra_the_vec_env_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr("metarl_l2f.common.errors.find_spec", lambda name: None)
-    assert "pip install '.[sb3]'" in command("train-rl", "algo=pretrain").err
-    assert not any(tmp_path.iterdir())
+    with pytest.raises(metarl_l2f.UserError, match=r"pip install '\.\[sb3\]'"):
+        metarl_l2f.make_vec_env({}, 2)

@@ -1,8 +1,6 @@
 # @package _global_
 # CIFAR-100 with Bertinetto's split.
-defaults: [folder, _self_]
+defaults: [mini_imagenet, _self_]
 task:
   name: cifar_fs
   image_size: 32
-eval:
-  queries: 15

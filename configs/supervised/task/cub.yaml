@@ -1,7 +1,5 @@
 # @package _global_
 # CUB-200-2011 birds, with Chen's split.
-defaults: [folder, _self_]
+defaults: [mini_imagenet, _self_]
 task:
   name: cub
-eval:
-  queries: 15

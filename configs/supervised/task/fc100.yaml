@@ -1,8 +1,6 @@
 # @package _global_
 # CIFAR-100 split by superclass.
-defaults: [folder, _self_]
+defaults: [mini_imagenet, _self_]
 task:
   name: fc100
   image_size: 32
-eval:
-  queries: 15

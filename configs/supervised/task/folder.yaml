@@ -1,17 +1,15 @@
 # @package _global_
 # Your own images, in a folder for each class.
+defaults: [mini_imagenet, _self_]
 task:
   name: folder
-  shots: 1
-  queries: 5
-model:
-  backbone: conv4
-  batch_norm: transductive
-algo:
-  inner_steps: 5
-  inner_rate: 0.01
+# A few classes are soon learned by heart, so the run watches validation closely and stops.
 train:
-  iterations: 10000
-  decay_iterations: null
-  tasks: 2
-  clip_value: 10.0
+  validate_every: 40
+  validation_tasks: 50
+  patience: 3
+eval:
+  queries: null
+  tasks: 200
+log:
+  snapshot_every: 120

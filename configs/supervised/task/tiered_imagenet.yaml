@@ -1,7 +1,5 @@
 # @package _global_
 # tieredImageNet, split by category.
-defaults: [folder, _self_]
+defaults: [mini_imagenet, _self_]
 task:
   name: tiered_imagenet
-eval:
-  queries: 15

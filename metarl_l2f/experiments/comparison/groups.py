@@ -70,7 +70,7 @@ def _settings(run: RunResult) -> dict[str, Any]:
         hashes["evaluated with code"] = results["code"]
     settings |= {key: digest(value)[:8] for key, value in hashes.items() if value}
     # A run that has not gone as far as its siblings must not be averaged with them.
-    if training["iterations"] < training["settings"]["train.iterations"]:
+    if _is_unfinished(run):
         settings[UNFINISHED] = training["iterations"]
     return dict(sorted(settings.items()))
 
@@ -122,9 +122,14 @@ def _label(run: RunResult, keys: Sequence[str]) -> str:
     return run.algo + (f" ({', '.join(words)})" if words else "")
 
 
+def _is_unfinished(run: RunResult) -> bool:
+    is_short = run.training["iterations"] < run.training["settings"]["train.iterations"]
+    return is_short and not run.training.get("stalled")
+
+
 def _run_warnings(run: RunResult) -> Iterator[str]:
-    done, planned = run.training["iterations"], run.training["settings"]["train.iterations"]
-    if done < planned:
+    if _is_unfinished(run):
+        done, planned = run.training["iterations"], run.training["settings"]["train.iterations"]
         yield f"{run.path} is unfinished: {done} of {planned} iterations."
     if (results := run.results) is None:
         yield f"{run.path} has not been evaluated, so it has only a learning curve."

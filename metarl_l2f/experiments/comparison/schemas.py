@@ -49,6 +49,7 @@ class _Training(BaseModel):
     iterations: int
     code: dict[str, str]
     data: str | None
+    stalled: bool = False
 
 
 class ResultsFile(BaseModel):

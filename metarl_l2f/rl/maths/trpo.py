@@ -14,23 +14,23 @@ from metarl_l2f.rl.algorithm_settings import read_by
 Product = Callable[[Tensor], Tensor]
 
 NO_GRADIENT = "skipped: the rewards give no gradient"
-WITH_OUR_TRPO = read_by(
-    "trpo.damping", "to meta-trained methods, since stable-baselines3 trains the baselines"
-)
+WITH_INNER_STEPS = read_by("trpo.hessian_fraction", "to methods that adapt in training")
 
 
 class TrpoSettings(Settings):
     max_kl: Positive = 0.01
     """Limit on the mean KL between the old and new adapted policies."""
-    fisher_fraction: Annotated[Fraction, Field(gt=0), WITH_OUR_TRPO] = 0.05
+    fisher_fraction: Annotated[Fraction, Field(gt=0)] = 0.05
     """Share of the samples in Fisher products; 1 is exact."""
-    damping: Annotated[NonNegative, WITH_OUR_TRPO] = 1e-5
+    hessian_fraction: Annotated[Annotated[Fraction, Field(gt=0)] | None, WITH_INNER_STEPS] = None
+    """Share of the samples in the meta-gradient's second-order term; null is exact."""
+    damping: NonNegative = 1e-5
     """Added to the Fisher matrix's diagonal."""
     cg_iterations: Count = 10
     """Conjugate-gradient iterations."""
-    backtrack_ratio: Annotated[float, Field(gt=0, lt=1), WITH_OUR_TRPO] = 0.8
+    backtrack_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.8
     """Factor by which the line search shortens a step."""
-    backtracks: Annotated[Count, WITH_OUR_TRPO] = 15
+    backtracks: Count = 15
     """Step lengths tried before the update is rejected."""
 
 

@@ -18,6 +18,7 @@ from helpers import (
 
 import metarl_l2f
 from metarl_l2f.common.tensors import for_tasks
+from metarl_l2f.rl.algorithms.maml.actor import PolicyActor, ReluActor
 from metarl_l2f.rl.algorithms.maml.adaptation import Adaptation
 from metarl_l2f.rl.algorithms.maml.batches import prepared
 from metarl_l2f.rl.iteration import run_iteration
@@ -91,6 +92,19 @@ def test_l2f_steps_on_episodes_of_the_attenuated_policy(algo, attenuated):
         support = adaptation.start(adaptation.sample().trajectories, updates_scale=True)
         log_probs = maml.model.policy(adaptation.weights, support.inputs).log_prob(support.actions)
     assert torch.allclose(log_probs, support.log_probs, atol=1e-5) == attenuated
+
+
+@pytest.mark.parametrize("hidden", [[], [8], [8, 5]])
+def test_the_numpy_actor_acts_as_the_torch_policy(hidden):
+    with tiny_setup({"algo": "maml", "policy.hidden": hidden}) as setup:
+        quick = stages(setup, 3, 4, 1)[1].actor
+    assert isinstance(quick, ReluActor)
+    observation, noise = np.random.default_rng(0).standard_normal((2, 3, 4, 2), np.float32)
+    general = PolicyActor(quick.policy, quick.weights, quick.normaliser)
+    (action, _, extras), (expected, _, its_extras) = (
+        actor.act(None, observation, None, None, None, noise) for actor in (quick, general)
+    )
+    torch.testing.assert_close((action, extras), (expected, its_extras))
 
 
 def test_steps_past_those_of_training_are_shorter():

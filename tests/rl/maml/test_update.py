@@ -152,6 +152,20 @@ def test_subsample_supplies_only_the_jacobian():
     assert_close(objective.fisher(0.05)(vector), objective.fisher(1.0)(vector))
 
 
+@pytest.mark.parametrize("method", [{"attenuation": "task"}, {"inner_steps": 2, "outer": "emaml"}])
+def test_a_subsampled_hessian_changes_only_the_second_order_term(method):
+    def objectives(**more):
+        problem = Problem(lengths=(4000, 3000), **method, **more)
+        return problem.objective(), problem.objective(hessian_fraction=0.5)
+
+    (exact, subsampled), (first, its_subsample) = objectives(), objectives(first_order=True)
+    assert_close(subsampled.loss, exact.loss)
+    assert_close(subsampled.loss_and_kl(exact.parameters), exact.loss_and_kl(exact.parameters))
+    assert_close(its_subsample.gradient, first.gradient)
+    error, term = subsampled.gradient - exact.gradient, exact.gradient - first.gradient
+    assert 1e-6 < error.norm() / term.norm() < 2
+
+
 def test_cutting_tasks_into_chunks_changes_nothing(monkeypatch):
     problem = Problem(attenuation="task")
     whole = problem.objective()

@@ -26,7 +26,7 @@ from metarl_l2f.common.tensors import flattened
 from metarl_l2f.config.kinds import RL
 from metarl_l2f.rl.algorithms.maml.adaptation import RecordedAdaptation
 from metarl_l2f.rl.algorithms.maml.modulation import Modulation
-from metarl_l2f.rl.algorithms.maml.variant.outer_losses import ExplorationCredit
+from metarl_l2f.rl.algorithms.maml.outer_losses import ExplorationCredit
 from metarl_l2f.rl.iteration import run_iteration
 
 GOALS = [{"goal": [0.4, 0.4]}, {"goal": [-0.4, -0.4]}]
@@ -168,7 +168,6 @@ def test_mmamls_encoder_gets_evenly_spaced_real_steps():
         ("algo=promp algo.name=x algo.limit_unadapted=true", "promp.kl_weight"),
         ("algo=pretrain algo.name=x algo.warp=true", "Leave out algo.warp"),
         ("algo=oracle env=fs10_mujoco", "not numbers"),
-        ("algo=pretrain env=metaworld_ml1", "not batched"),
     ],
 )
 def test_pieces_that_do_not_fit_are_refused(words, message, command):

@@ -11,7 +11,10 @@ train:
   clip_value: 10.0
   validate_every: 500
   validation_tasks: 600
+  patience: null
   ensemble: 3
 eval:
   tasks: 600
   checkpoint: ensemble
+log:
+  snapshot_every: null

@@ -11,7 +11,7 @@ from metarl_l2f.common.tensors import Parameters, Tree, of_tasks, to_device
 from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.algorithm import Rollouts, Stage, State
-from metarl_l2f.rl.algorithms.maml.actor import PolicyActor
+from metarl_l2f.rl.algorithms.maml.actor import actor_of
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks, prepared
 from metarl_l2f.rl.algorithms.maml.variant import Variant
 from metarl_l2f.rl.keys import Key
@@ -51,8 +51,8 @@ class Adaptation:
             batch = self.prepare(stage.trajectories)
 
     def sample(self) -> Stage:
-        weights = {name: w.cpu().numpy() for name, w in self._model.folded(self.weights).items()}
-        actor, probe = PolicyActor(self._model.policy, weights, self.normaliser), self.variant.probe
+        actor = actor_of(self._model.policy, self._model.folded(self.weights), self.normaliser)
+        probe = self.variant.probe
         lanes = probe.lanes(self._batches, self.lanes) if probe else self.lanes
         played = self.rollouts.collect(actor, self.tasks, lanes, 1, self.key)
         self.key, self._batches = self.key.next_batch(), self._batches + 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from metarl_l2f.adaptation.l2f import gamma_statistics
+from metarl_l2f.common.arithmetic import quick_products
 from metarl_l2f.common.tensors import Parameters, Tree, from_vector, to_device
 from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import initial_normaliser
@@ -51,12 +52,7 @@ class Maml(Algorithm):
             after = adaptation.sample().trajectories
             batch = adaptation.prepare(after)
         # θ ← a TRPO step on Σᵢ L(θᵢ; D′ᵢ), differentiated through the steps above.
-        sampled = adaptation.meta_batch(after)
-        outcome, optimiser = self._update(sampled, state)
-        meta = from_vector(outcome.parameters, sampled.meta, copy=True)
-
-        normaliser = self._normaliser_after(adaptation, before, after)
-        return adaptation.state | meta | optimiser | normaliser, self._metrics(outcome, sampled)
+        return self._outer_step(adaptation, before, after)
 
     def adapt(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], lanes: int, key: Key
@@ -80,14 +76,25 @@ class Maml(Algorithm):
         batches = tasks * steps * self.env.step_bytes * (inner_steps + bool(self.variant.probe))
         widths = (self.spaces.features, *self.config.policy.hidden, self.spaces.action_size)
         weights = tasks * WEIGHT_COPIES * sum(a * b for a, b in itertools.pairwise(widths))
-        at_once = min(tasks, self.pool.threads) if self.device.type == "cpu" else tasks
+        at_once = self.pool.at_once(tasks, on_cpu=1)
         in_fisher = is_training * tasks * fisher_samples(steps, self.config.trpo.fisher_fraction)
         activations = max(at_once * steps * PASS_COPIES, in_fisher * FISHER_COPIES)
         return batches + 4 * (weights + activations * sum(widths[1:])) * max(1, inner_steps)
 
+    def _outer_step(
+        self, adaptation: RecordedAdaptation, *played: Trajectories
+    ) -> tuple[State, Metrics]:
+        sampled = adaptation.meta_batch(played[-1])
+        outcome, optimiser = self._update(sampled, adaptation.state)
+        meta = from_vector(outcome.parameters, sampled.meta, copy=True)
+        normaliser = self._normaliser_after(adaptation, *played)
+        return adaptation.state | meta | optimiser | normaliser, self._metrics(outcome, sampled)
+
     def _update(self, sampled: MetaBatch, state: State) -> tuple[Outcome, Tree]:
-        objective = MetaObjective(self.variant.outer_loss, sampled, self.pool)
-        return self.variant.optimiser.step(objective, state, sampled.iteration)
+        loss, optimiser = self.variant.outer_loss, self.variant.optimiser
+        with quick_products():
+            objective = MetaObjective(loss, sampled, self.pool, optimiser.hessian_fraction)
+            return optimiser.step(objective, state, sampled.iteration)
 
     def test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
         factor = self.config.eval.later_rate_factor if step >= self.inner_steps else 1.0

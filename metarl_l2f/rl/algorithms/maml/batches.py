@@ -15,8 +15,8 @@ from metarl_l2f.rl.maths.advantages import AdvantageSettings, advantages
 from metarl_l2f.rl.trajectories import Trajectories
 
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
-# Below this many samples a task, the subsample's Hessian is mostly noise.
-MIN_FISHER_SAMPLES = 200
+# A share of a small batch would be mostly noise, so it is taken as if of this many samples a task.
+SMALL_BATCH, ENOUGH_SAMPLES = 4000, 200
 # A thread takes as many tasks as keep their activations near its core's cache. Advantages are many
 # small operations on narrow arrays, so they take more.
 CHUNK_SAMPLES, PREPARED_SAMPLES = 2048, 16384
@@ -122,7 +122,8 @@ class MetaBatch(NamedTuple):
 
 def fisher_samples(available: int, fraction: float) -> int:
     """How many of a task's samples go into Fisher products."""
-    return min(available, max(MIN_FISHER_SAMPLES, round(fraction * available)))
+    least = min(ENOUGH_SAMPLES, math.ceil(fraction * SMALL_BATCH))
+    return min(available, max(least, round(fraction * available)))
 
 
 def chunks(pool: TaskPool, tasks: int, samples: int) -> list[slice]:

@@ -62,7 +62,7 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
 
     @property
     def shared_keys(self) -> set[str]:
-        outer = {"promp"} if self.outer == "promp" else {"trpo", "trpo.damping"}
+        outer = {"promp"} if self.outer == "promp" else {"trpo", "trpo.hessian_fraction"}
         return {"policy", "advantage", "eval.later_rate_factor", *outer}
 
     def trained_steps(self, config: "Config") -> int:

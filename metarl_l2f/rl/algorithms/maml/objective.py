@@ -1,6 +1,7 @@
 """The outer problem: the outer loss and KL as functions of the meta-parameters."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import torch
@@ -16,14 +17,18 @@ from metarl_l2f.rl.maths.trpo import Product
 class MetaObjective:
     """A `trpo.Problem` in all the meta-parameters. Every quantity is a mean over tasks."""
 
-    def __init__(self, outer: OuterLoss, sampled: MetaBatch, pool: TaskPool) -> None:
+    def __init__(
+        self,
+        outer: OuterLoss,
+        sampled: MetaBatch,
+        pool: TaskPool,
+        hessian_fraction: float | None = None,
+    ) -> None:
         self._outer, self._sampled, self._pool = outer, sampled, pool
         self._parts, self._needed = self._cut(sampled), outer.needed(sampled)
         self.parameters = as_vector(sampled.meta)
-        losses, gradients, self._old = zip(
-            *pool.map(lambda part: self._differentiate(self.parameters, part), self._parts),
-            strict=True,
-        )
+        differentiate = partial(self._differentiate, self.parameters, fraction=hessian_fraction)
+        losses, gradients, self._old = zip(*pool.map(differentiate, self._parts), strict=True)
         self.loss, self.gradient = self._mean(losses), self._mean(gradients)
 
     def unflatten(self, parameters: Tensor) -> Tree:
@@ -49,11 +54,16 @@ class MetaObjective:
         return lambda vector: self._mean(self._pool.map(lambda times: times(vector), products))
 
     def _differentiate(
-        self, parameters: Tensor, part: MetaBatch, old: Policies | None = None
+        self,
+        parameters: Tensor,
+        part: MetaBatch,
+        old: Policies | None = None,
+        fraction: float | None = None,
     ) -> tuple[Tensor, Tensor, Policies]:
         parameters = parameters.clone().requires_grad_()
         meta = self.unflatten(parameters)
-        new = self._outer.policies(meta, part, self._needed)
+        subsample = part.subsample(fraction) if fraction else None
+        new = self._outer.policies(meta, part, self._needed, subsample)
         # Detached: from here on the first policies are the fixed reference of every KL.
         old = old or _detached(new)
         loss = self._outer(meta, new, old, part)
@@ -64,7 +74,7 @@ class MetaObjective:
         """v ↦ JᵀMJv, for J = ∂(limited distributions)/∂(meta-parameters), M the KL's Hessian."""
         parameters = self.parameters.clone().requires_grad_()
         meta, limited = self.unflatten(parameters), self._outer.limited(part)
-        policies = self._outer.policies(meta, part, limited, is_subsample=True)
+        policies = self._outer.policies(meta, part, limited, subsample=part)
         outputs = [field for policy in policies.values() for field in policy]
         # Detached, since M is evaluated at the current policies and is not differentiated.
         current = _detached(policies)

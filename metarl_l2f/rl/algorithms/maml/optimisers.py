@@ -13,6 +13,10 @@ from metarl_l2f.rl.maths.trpo import NO_GRADIENT, Outcome, TrpoSettings, trpo_st
 class Trpo(NamedTuple):
     settings: TrpoSettings
 
+    @property
+    def hessian_fraction(self) -> float | None:
+        return self.settings.hessian_fraction
+
     def initial_state(self, meta: Tree) -> Tree:
         return {}
 
@@ -24,6 +28,7 @@ class Promp(NamedTuple):
     """A few Adam steps on one iteration's episodes."""
 
     settings: PrompSettings
+    hessian_fraction: None = None
 
     def initial_state(self, meta: Tree) -> Tree:
         return {"adam": zero_moments(meta)}

@@ -105,10 +105,13 @@ class OuterLoss:
         return sorted({*self.surrogate.weights(part), *self.limited(part), *penalised})
 
     def policies(
-        self, meta: Tree, part: MetaBatch, batches: list[int], is_subsample: bool = False
+        self, meta: Tree, part: MetaBatch, batches: list[int], subsample: MetaBatch | None = None
     ) -> Policies:
-        """After adapting again from these meta-parameters."""
-        weights = self.model.replay(meta, part, is_subsample)
+        """After adapting again from these meta-parameters.
+
+        A `subsample` supplies the steps' derivatives, and holds only at the ones that sampled.
+        """
+        weights = self.model.replay(meta, subsample or part, subsample is not None)
         return {i: self.model.distribution(weights[i], part.batches[i].inputs) for i in batches}
 
 

@@ -3,8 +3,10 @@
 At test they take MAML's steps.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import repeat
 from typing import Any, Self
 
 import torch
@@ -12,12 +14,11 @@ from pydantic import model_validator
 from torch import Tensor
 
 from metarl_l2f.adaptation.inner_loop import shortened
-from metarl_l2f.common.errors import require_extra
-from metarl_l2f.common.tensors import Parameters, Tree, as_vector, to_device
+from metarl_l2f.common.tensors import Parameters, Tree, as_vector
 from metarl_l2f.envs.family import Task
 from metarl_l2f.envs.settings import FamilySettings
-from metarl_l2f.policies.mlp import MLP
-from metarl_l2f.rl.algorithm import Algorithm, Context, Metrics, Rollouts, State
+from metarl_l2f.rl.algorithm import Algorithm, Context, Metrics, Rollouts, Stage, State
+from metarl_l2f.rl.algorithms.maml.adaptation import RecordedAdaptation
 from metarl_l2f.rl.algorithms.maml.algorithm import Maml
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch
 from metarl_l2f.rl.algorithms.maml.config import MamlSettings
@@ -27,6 +28,8 @@ from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.maths.trpo import Outcome
 
 HALVINGS = 20
+# With fewer, a task's fitted values reproduce its returns, and leave nothing to learn from.
+MIN_EPISODES = 4
 
 
 class BaselineSettings(MamlSettings):
@@ -36,25 +39,22 @@ class BaselineSettings(MamlSettings):
 
     @property
     def changes_network(self) -> bool:
-        return self.is_trained
+        return self.baseline == "oracle"
 
     @property
     def shared_keys(self) -> set[str]:
-        keys = super().shared_keys - {"trpo.damping" if self.is_trained else "trpo"}
+        keys = super().shared_keys - {"trpo.hessian_fraction"}
+        keys -= set() if self.is_trained else {"trpo"}
         return keys | {"eval.baseline_kl"} if self.inner_rate else keys
 
     def check(self, config: Config) -> None:
         super().check(config)
-        if self.is_trained and (problem := config.env.vector_problem(self.baseline == "oracle")):
+        if self.baseline == "oracle" and (problem := config.env.oracle_problem()):
             raise ValueError(f"algo={self.name} cannot be trained here. {problem}")
-
-    def check_installed(self) -> None:
-        if self.is_trained:
-            require_extra("sb3", f"algo={self.name}", "sb3_contrib")
 
     def build(self, context: Context) -> Algorithm:
         if self.baseline == "oracle":
-            return Pretrained(context, TaskInputs(context.config.env))
+            return Pretrained(context, [TaskInputs(context.config.env)])
         return Pretrained(context) if self.is_trained else RandomStart(context)
 
     @model_validator(mode="after")
@@ -86,13 +86,15 @@ class TaskInputs(ExtraInputs):
         return {"context": features["task"]}
 
 
-class RandomStart(Maml):
+class Baseline(Maml):
     settings_class = BaselineSettings
 
-    def _update(self, sampled: MetaBatch, state: State) -> tuple[Outcome, Tree]:
-        return Outcome(
-            as_vector(sampled.meta), refusal="skipped: a random start is not trained"
-        ), {}
+    def adapt(
+        self, state: State, rollouts: Rollouts, tasks: Sequence[Task], lanes: int, key: Key
+    ) -> Iterator[Stage]:
+        """A policy that takes no steps plays once, and has used no episodes at any stage."""
+        stages = super().adapt(state, rollouts, tasks, lanes, key)
+        return stages if self.model.inner.settings.inner_rate else repeat(next(stages))
 
     def test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
         """Nothing has fitted the weights to the inner rate, so each task's step is held to a KL."""
@@ -107,24 +109,25 @@ class RandomStart(Maml):
         return shortened(weights, stepped, is_near, HALVINGS)
 
 
-class Pretrained(RandomStart):
-    """One policy for all tasks. With `task_inputs` it is the oracle."""
+class RandomStart(Baseline):
+    def _update(self, sampled: MetaBatch, state: State) -> tuple[Outcome, Tree]:
+        refusal = "skipped: a random start is not trained"
+        return Outcome(as_vector(sampled.meta), refusal=refusal), {}
 
-    def __init__(self, context: Context, task_inputs: TaskInputs | None = None) -> None:
-        super().__init__(context, [task_inputs] if task_inputs else [])
-        self._task_size = task_inputs.size if task_inputs else 0
 
-    def initial_state(self, key: Key) -> State:
-        state = super().initial_state(key)
-        critic = MLP(self.config.policy, self.spaces.features + self._task_size, outputs=1)
-        return state | {"critic": to_device(critic.initial_weights(), self.device)}
+class Pretrained(Baseline):
+    """One policy for all tasks: MAML's iteration without its inner steps, which is plain TRPO."""
 
     def iterate(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key
     ) -> tuple[State, Metrics]:
-        from metarl_l2f.rl.algorithms.baselines.sb3 import trpo_iteration  # of an optional extra
+        episodes = self.config.train.episodes
+        lanes = max(episodes, MIN_EPISODES)
+        tasks = tasks[: math.ceil(len(tasks) * episodes / lanes)]
+        adaptation = RecordedAdaptation(self.variant, state, rollouts, tasks, lanes, key)
+        played = adaptation.sample().trajectories
+        adaptation.prepare(played)
+        return self._outer_step(adaptation, played)
 
-        return trpo_iteration(self.config, self.env, state, bool(self._task_size), key)
 
-
-ALGORITHM = RandomStart
+ALGORITHM = Baseline

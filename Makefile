@@ -6,7 +6,7 @@ ARGS ?= train.iterations=30 eval.tasks=40
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed-$(TORCH)
 
-.PHONY: train test lint docs install
+.PHONY: train test lint docs gpu-check install
 
 train: $(INSTALLED)
 	$(BIN)/python scripts/train_rl.py $(ARGS)
@@ -22,6 +22,9 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/mkdocs build --strict
+
+gpu-check: $(INSTALLED)
+	$(BIN)/python benchmarks/gpu_check.py
 
 install: $(INSTALLED)
 

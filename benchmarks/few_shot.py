@@ -1,9 +1,9 @@
 """Time supervised MAML iterations against a plain loop over tasks.
 
-    python benchmarks/few_shot.py [--data DIR] [--device cuda]
+    python benchmarks/few_shot.py [--device cuda]
 
-Both sides sample the same episodes, take second-order steps and update with Adam. Without --data
-the images are noise in a temporary folder, which takes the same time.
+Both sides sample the same episodes, take second-order steps and update with Adam. The images are
+noise in a temporary folder, which takes the same time as real ones.
 """
 
 import argparse
@@ -25,10 +25,11 @@ from metarl_l2f.common.machine import allowed_cpus
 from metarl_l2f.common.streams import generator
 from metarl_l2f.config.choices import training_config
 from metarl_l2f.config.kinds import SUPERVISED
+from metarl_l2f.reporting.tables import Table
 from metarl_l2f.supervised.iteration import first_state, meta_iteration
 from metarl_l2f.supervised.setup import Setup, open_setup
 
-ROUNDS = 7
+ROUNDS = 5
 # Each case's settings, and the iterations in one of its rounds.
 CASES: dict[str, tuple[dict[str, Any], int]] = {
     "sinusoid, 25 tasks": ({"task": "sinusoid", "preset": "paper"}, 100),
@@ -82,7 +83,7 @@ class PlainLoop:
         return functional.cross_entropy(functional.linear(features, head, bias), y)
 
 
-def compare(name: str, choices: dict[str, Any], iterations: int) -> None:
+def compare(choices: dict[str, Any], iterations: int) -> dict[str, str]:
     with open_setup(training_config(SUPERVISED, choices)) as setup:
         plain, state = PlainLoop(setup), first_state(setup)
         loading = []
@@ -101,8 +102,26 @@ def compare(name: str, choices: dict[str, Any], iterations: int) -> None:
     own, single, threaded = map(list, zip(*rounds, strict=True))
     usual = min(single, threaded, key=np.median)  # the plain loop gets its better thread count
     ratios = [theirs / mine for theirs, mine in zip(usual, own, strict=True)]
-    cells = [name, spread(own), spread(usual), spread(ratios), f"{np.median(loading):.1%}"]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    return {
+        "ours, ms": spread(own),
+        "plain loop, ms": spread(usual),
+        "times faster": spread(ratios),
+        "loading": f"{np.median(loading):.1%}",
+    }
+
+
+def compare_cases(word: str = "", device: str = "cpu") -> list[dict[str, str]]:
+    """Those with this word in their name."""
+    with tempfile.TemporaryDirectory() as temporary:
+        _noise_set(Path(temporary, "noise"))
+        noise = {"task.name": "folder", "task.root": f"{temporary}/noise", "task.cache": temporary}
+        rows = []
+        for case, (chosen, count) in CASES.items():
+            data = {} if chosen["task"] == "sinusoid" else noise
+            if word in case:
+                choices = chosen | data | {"algo": "maml", "device": device}
+                rows.append({"case": case} | compare(choices, count))
+    return rows
 
 
 def _milliseconds(
@@ -128,17 +147,8 @@ def _noise_set(folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="the folder that holds Omniglot and CIFAR-100")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--only", default="", help="a word of the cases to run")
     flags = parser.parse_args()
     print(f"{hardware()}\nMedian (range) of {ROUNDS} rounds\n")
-    print("| Case | Ours, ms | Plain loop, ms | Times faster | Loading |\n" + "| --- " * 5 + "|")
-    with tempfile.TemporaryDirectory() as temporary:
-        _noise_set(Path(temporary, "noise"))
-        noise = {"task.name": "folder", "task.root": f"{temporary}/noise", "task.cache": temporary}
-        for case, (chosen, count) in CASES.items():
-            images = {"task.root": flags.data} if flags.data else noise
-            data = {} if chosen["task"] == "sinusoid" else images
-            if flags.only in case:
-                compare(case, chosen | data | {"algo": "maml", "device": flags.device}, count)
+    print(Table(compare_cases(flags.only, flags.device)).markdown())

@@ -3,13 +3,12 @@
 python benchmarks/iteration.py algo=maml [device=cuda] [any other training key]
 """
 
-import itertools
 import sys
 import time
 from typing import Any
 
 import torch
-from measuring import PAPER_CHEETAH, BarePhysics, hardware, iterations, peak_gigabytes, spread
+from measuring import PAPER_CHEETAH, beside_physics, hardware, peak_gigabytes, spread
 
 from metarl_l2f.common.machine import choose_device
 from metarl_l2f.config.choices import training_config
@@ -19,7 +18,7 @@ from metarl_l2f.rl.algorithms.maml.adaptation import Adaptation
 from metarl_l2f.rl.algorithms.maml.objective import MetaObjective
 from metarl_l2f.rl.maths import trpo
 
-REPEATS = 21
+REPEATS = 9
 PHASES = {
     "advantages": (Adaptation, "prepare"),
     "inner steps": (Adaptation, "_in_chunks"),
@@ -30,7 +29,7 @@ PHASES = {
 
 
 def time_calls(owner: object, name: str, seconds: list[float]) -> None:
-    """Add the time of every call to the last entry. On a GPU, wait for its work to end."""
+    """Record the time of every call. On a GPU, wait for its work to end."""
     function = getattr(owner, name)
 
     def timed(*arguments: Any) -> Any:
@@ -38,7 +37,7 @@ def time_calls(owner: object, name: str, seconds: list[float]) -> None:
         result = function(*arguments)
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
-        seconds[-1] += time.perf_counter() - start
+        seconds.append(time.perf_counter() - start)
         return result
 
     setattr(owner, name, timed)
@@ -46,29 +45,21 @@ def time_calls(owner: object, name: str, seconds: list[float]) -> None:
 
 def main() -> None:
     config = training_config(RL, PAPER_CHEETAH | parse_one(sys.argv[1:]))
-    physics = BarePhysics()
-    phases = {phase: [0.0] for phase in PHASES}
+    phases: dict[str, list[float]] = {phase: [] for phase in PHASES}
     for phase, (owner, name) in PHASES.items():
         time_calls(owner, name, phases[phase])
-    # Bare physics on each side of every iteration, so that a shared machine's drift cancels.
-    rows, units = [], [physics.seconds()]
-    for metrics in itertools.islice(iterations(config), REPEATS):
-        rows.append(metrics)
-        units.append(physics.seconds())
-        for seconds in phases.values():
-            seconds.append(0.0)
-    beside = [(before + after) / 2 for before, after in itertools.pairwise(units)]
+    rows = beside_physics(config, REPEATS)
 
     print(hardware())
     print(f"{config.algo.name}, updates on {choose_device(config.device)}")
     print(f"median (range) of {REPEATS} iterations")
-    print(f"physics    {spread(units)} s")
+    print(f"physics    {spread([row['physics'] for row in rows])} s")
     for name in ("rollout", "update", "total"):
         seconds = [row[f"{name}_s"] for row in rows]
-        ratios = [spent / unit for spent, unit in zip(seconds, beside, strict=True)]
+        ratios = [row[f"{name}_s"] / row["physics"] for row in rows]
         print(f"{name:10} {spread(seconds)} s = {spread(ratios)} × physics")
     for phase, seconds in phases.items():
-        print(f"  {phase:16} {spread(seconds[1:-1])} s")  # the first holds the warm-up as well
+        print(f"  {phase:16} {sum(seconds) / (REPEATS + 1):.2f} s on average")  # with the warm-up
     print(f"memory     {peak_gigabytes():.2f} GB at the peak")
 
 

@@ -3,14 +3,15 @@
 import itertools
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeVar
 
 import mujoco
 import numpy as np
 import psutil
 import torch
+from loky import ProcessPoolExecutor
 from mujoco.batch import Batch
 
 from metarl_l2f.common.machine import allowed_cpus, cpu_name
@@ -18,6 +19,8 @@ from metarl_l2f.rl.algorithm import Metrics
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.iteration import run_iteration
 from metarl_l2f.rl.setup import open_setup
+
+Result = TypeVar("Result")
 
 CHEETAH_FILE = str(files("gymnasium") / "envs/mujoco/assets/half_cheetah.xml")
 PAPER_CHEETAH: dict[str, object] = {
@@ -55,6 +58,23 @@ def iterations(config: Config) -> Generator[Metrics, None, None]:
         for iteration in itertools.count(2):
             state, metrics = run_iteration(setup, state, iteration)
             yield metrics | {"total_s": metrics["rollout_s"] + metrics["update_s"]}
+
+
+def beside_physics(config: Config, repeats: int) -> list[Metrics]:
+    """Iterations, each with the `physics` on its two sides, so that a machine's drift cancels."""
+    physics, rows = BarePhysics(), []
+    before = physics.seconds()
+    for metrics in itertools.islice(iterations(config), repeats):
+        after = physics.seconds()
+        rows.append(metrics | {"physics": (before + after) / 2})
+        before = after
+    return rows
+
+
+def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
+    """So that its peak memory is its own."""
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(function, *arguments).result()
 
 
 def median(rows: list[dict[str, Any]], key: str) -> float:

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from loky import ProcessPoolExecutor
-from measuring import hardware
+from measuring import hardware, in_new_process
 from PIL import Image
 
 from metarl_l2f.config.choices import training_config
@@ -100,8 +99,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         write_pictures(Path(name, "pictures"))
         for case in CASES:
-            with ProcessPoolExecutor(1) as process:
-                estimate, peak = process.submit(measure, case, Path(name)).result()
+            estimate, peak = in_new_process(measure, case, Path(name))
             sizes = {"estimate, MB": estimate // 10**6, "peak, MB": peak // 10**6}
             rows.append({"case": " ".join(words(case)), **sizes, "ratio": f"{estimate / peak:.2f}"})
             print(*rows[-1].values(), flush=True)

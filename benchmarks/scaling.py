@@ -3,10 +3,8 @@
 python benchmarks/scaling.py
 """
 
-import itertools
-
-from loky import ProcessPoolExecutor
-from measuring import BarePhysics, hardware, iterations, median, peak_gigabytes
+import numpy as np
+from measuring import beside_physics, hardware, in_new_process, peak_gigabytes
 
 from metarl_l2f.config.choices import training_config
 from metarl_l2f.config.kinds import RL
@@ -15,32 +13,23 @@ BASE = {"train.tasks": 10, "train.episodes": 10, "env.horizon": 200}
 
 
 def measure(sizes: dict[str, int], repeats: int) -> tuple[float, float, float]:
-    """An iteration's seconds and multiple of bare physics, and the process's peak memory."""
-    config = training_config(
-        RL, {"env": "halfcheetah_vel", "algo": "maml", "device": "cpu", **sizes}
-    )
-    physics = BarePhysics()
-    rows = [
-        row | {"units": row["total_s"] / physics.seconds()}
-        for row in itertools.islice(iterations(config), repeats)
-    ]
-    return median(rows, "total_s"), median(rows, "units"), peak_gigabytes()
-
-
-def in_new_process(sizes: dict[str, int], repeats: int) -> tuple[float, float, float]:
-    with ProcessPoolExecutor(1) as pool:
-        return pool.submit(measure, sizes, repeats).result()
+    """An iteration's multiple of bare physics, and the process's GB before and at its peak."""
+    choices = {"env": "halfcheetah_vel", "algo": "maml", "device": "cpu", **sizes}
+    config, before = training_config(RL, choices), peak_gigabytes()
+    units = [row["total_s"] / row["physics"] for row in beside_physics(config, repeats)]
+    return float(np.median(units)), before, peak_gigabytes()
 
 
 def main() -> None:
     print(hardware())
-    seconds, base_units, base_memory = in_new_process(BASE, repeats=7)
-    print(f"{BASE}: {seconds:.2f} s = {base_units:.2f} × physics, {base_memory:.2f} GB")
+    base_units, before, peak = in_new_process(measure, BASE, 5)
+    base_growth = peak - before
+    print(f"{BASE}: {base_units:.2f} × physics, {peak:.2f} GB, of which imports {before:.2f}")
     for key, value in BASE.items():
-        seconds, units, memory = in_new_process(BASE | {key: 10 * value}, repeats=3)
+        units, before, peak = in_new_process(measure, BASE | {key: 10 * value}, 3)
         print(
-            f"{key}={10 * value}: {seconds:.2f} s = {units:.2f} × physics "
-            f"(×{units / base_units:.1f}), {memory:.2f} GB (×{memory / base_memory:.1f})"
+            f"{key}={10 * value}: {units:.2f} × physics (×{units / base_units:.1f}), "
+            f"{peak:.2f} GB (×{(peak - before) / base_growth:.1f} beyond imports)"
         )
 
 

@@ -2,7 +2,7 @@
 
     python benchmarks/targets.py --omniglot DIR --classes DIR [--only WORD]
 
-It takes about 80 minutes of two idle cores. Runs and finished measurements are kept in
+It takes about an hour of two idle cores. Runs and finished measurements are kept in
 runs/targets/, so stopping loses nothing. Delete that folder to measure afresh.
 """
 
@@ -42,13 +42,15 @@ Cells = dict[str, str]
 RUNS = Path("runs/targets")
 TABLE = Path(__file__).resolve().parents[1] / "results/targets.md"
 ITERATIONS, PHYSICS_EVERY_S, FOLDER_CLASSES = 9, 40, 20
+ANT = {"env": "ant_dir", "algo": "maml", "train.iterations": 600}  # as in the study ants
 METHOD = f"""\
 The physics is bare MuJoCo on all cores for the 320,000 steps of a cheetah MAML iteration at 40
 tasks × 20 episodes. It is timed on both sides of each of {ITERATIONS} iterations, and every
 {PHYSICS_EVERY_S} s of a run, where it is not counted. The plain loop takes turns with ours. Times
 are medians, with their ranges. A run has default settings, and its time includes setting up,
 validating and saving. Its score is on test tasks, with a 95% interval across seeds, or for one
-seed across tasks."""
+seed across tasks. The ant is not trained: its time is that of {ITERATIONS} iterations, scaled to
+the {ANT["train.iterations"]} that reach its return, without validation."""
 
 
 class Target(NamedTuple):
@@ -68,6 +70,18 @@ def time_iterations(algo: str) -> Cells:
     rows = beside_physics(training_config(RL, PAPER_CHEETAH | {"algo": algo}), ITERATIONS)
     return {
         "measured": f"{spread([row['total_s'] / row['physics'] for row in rows])} × physics",
+        "physics, s": f"{median(rows, 'physics'):.2f}",
+        "peak GB": f"{peak_gigabytes():.2f}",
+    }
+
+
+def project_ant() -> Cells:
+    """The run behind the ant's published return, from the pace of its first iterations."""
+    config = training_config(RL, ANT)
+    rows, scale = beside_physics(config, ITERATIONS), config.train.iterations / 60
+    minutes, rollouts = (scale * median(rows, key) for key in ("total_s", "rollout_s"))
+    return {
+        "measured": f"projected: {minutes:.0f} min, {rollouts:.0f} of them rollouts",
         "physics, s": f"{median(rows, 'physics'):.2f}",
         "peak GB": f"{peak_gigabytes():.2f}",
     }
@@ -164,7 +178,7 @@ def targets(omniglot: Path, classes: Path) -> list[Target]:
             1,
             3,
         ),
-        runs("L2F on ant_dir", "408 in 30 min", {"env": "ant_dir"}, 1),
+        Target("MAML on ant_dir", "408 in 30 min", lambda: [kept("ant", project_ant)]),
         baseline("oracle", "halfcheetah_vel", "−34", 0),
         baseline("oracle", "halfcheetah_dir", "567", 0),
         baseline("pretrain", "halfcheetah_vel", "−132", 0),

@@ -1,11 +1,6 @@
 # MAML's Figure 5 for the ants, with about 90 minutes of one core for each run.
 envs: [ant_dir, ant_vel]
-settings:
-  algo: {inner_rate: 0.1, replay: actions}
-  train: {tasks: 20, validate_every: 20}
-  advantage.discount: 0.99
-  trpo: {max_kl: 0.02, hessian_fraction: null}
-  eval.checkpoint: last
+settings: {eval.checkpoint: last}
 methods:
   MAML: {algo: maml, train.iterations: 600}
   standing still:

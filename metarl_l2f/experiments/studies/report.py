@@ -163,13 +163,17 @@ def _method_note(lines: Sequence[_Line], script: str) -> str:
     machines = sorted({f"{record.workers} core(s) of {record.cpu}" for record in records})
     # Indented, as a block of code that nothing in a command can close.
     commands = [
-        " ".join(
-            [f"    python scripts/{script}.py", *shlex.join(words(trial.choices)).splitlines()]
-        )
+        " ".join([f"    python scripts/{script}.py", *_arguments(trial).splitlines()])
         for trial, _ in lines
     ]
     where = f"A run had {markdown_text(' or '.join(machines))}. Each line's first seed is:"
     return "\n".join([f"{NOTE} {where}", "", *commands, ""])
+
+
+def _arguments(trial: Trial) -> str:
+    """Without the place of the data, which is one machine's."""
+    places = {key: "DIR" for key in trial.config.location_keys if key in trial.choices}
+    return shlex.join(words(trial.choices | places))
 
 
 def _draw(study: Study, sections: Sequence[_Section], folder: Path) -> None:

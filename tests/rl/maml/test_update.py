@@ -11,6 +11,7 @@ from torch.testing import assert_close
 from metarl_l2f.adaptation.adam import zero_moments
 from metarl_l2f.common.pool import TaskPool
 from metarl_l2f.common.tensors import flattened, replaced
+from metarl_l2f.rl.algorithms.maml.batches import fisher_samples
 from metarl_l2f.rl.algorithms.maml.optimisers import Promp
 from metarl_l2f.rl.config import PrompSettings
 from metarl_l2f.rl.maths.trpo import TrpoSettings, trpo_step
@@ -164,6 +165,14 @@ def test_a_subsampled_hessian_changes_only_the_second_order_term(method):
     assert_close(its_subsample.gradient, first.gradient)
     error, term = subsampled.gradient - exact.gradient, exact.gradient - first.gradient
     assert 1e-6 < error.norm() / term.norm() < 2
+
+
+@pytest.mark.parametrize(
+    ("available", "fraction", "count"),
+    [(8000, 0.05, 400), (2000, 0.05, 200), (2000, 0.025, 100), (1000, 0.1, 200), (60, 0.05, 60)],
+)
+def test_a_small_batch_gives_a_subsample_more_than_its_share(available, fraction, count):
+    assert fisher_samples(available, fraction) == count
 
 
 def test_cutting_tasks_into_chunks_changes_nothing(monkeypatch):

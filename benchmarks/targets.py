@@ -43,14 +43,24 @@ RUNS = Path("runs/targets")
 TABLE = Path(__file__).resolve().parents[1] / "results/targets.md"
 ITERATIONS, PHYSICS_EVERY_S, FOLDER_CLASSES = 9, 40, 20
 ANT = {"env": "ant_dir", "algo": "maml", "train.iterations": 600}  # as in the study ants
+# These two are cut to fit their targets' times.
+CHEETAH: Choices = {
+    "env": "halfcheetah_vel",
+    "train.iterations": 130,
+    "trpo": {"cg_iterations": 7, "fisher_fraction": 0.025, "hessian_fraction": 0.1},
+}
+OMNIGLOT: Choices = {"task": "omniglot", "train.iterations": 6400}
 METHOD = f"""\
 The physics is bare MuJoCo on all cores for the 320,000 steps of a cheetah MAML iteration at 40
 tasks × 20 episodes. It is timed on both sides of each of {ITERATIONS} iterations, and every
 {PHYSICS_EVERY_S} s of a run, where it is not counted. The plain loop takes turns with ours. Times
-are medians, with their ranges. A run has default settings, and its time includes setting up,
-validating and saving. Its score is on test tasks, with a 95% interval across seeds, or for one
-seed across tasks. The ant is not trained: its time is that of {ITERATIONS} iterations, scaled to
-the {ANT["train.iterations"]} that reach its return, without validation."""
+are medians, with their ranges. A run's time includes setting up, validating and saving. Its score
+is on test tasks, with a 95% interval across seeds, or for one seed across tasks.
+
+Settings are the defaults, but for three cases. L2F on halfcheetah_vel trains as in the study
+cheetah_subsamples, and on Omniglot for {OMNIGLOT["train.iterations"]:,} iterations. The ant is not
+trained: the time of {ITERATIONS} iterations is scaled to the {ANT["train.iterations"]} of the study
+ants, without validation."""
 
 
 class Target(NamedTuple):
@@ -174,7 +184,7 @@ def targets(omniglot: Path, classes: Path) -> list[Target]:
         runs(
             "L2F on halfcheetah_vel",
             "−62 in 200 × physics, 0.7 GB",
-            {"env": "halfcheetah_vel"},
+            CHEETAH,
             1,
             3,
         ),
@@ -183,7 +193,7 @@ def targets(omniglot: Path, classes: Path) -> list[Target]:
         baseline("oracle", "halfcheetah_dir", "567", 0),
         baseline("pretrain", "halfcheetah_vel", "−132", 0),
         baseline("pretrain", "halfcheetah_dir", "−3", 0),
-        runs("L2F on Omniglot", "0.97 in 10 min", {"task": "omniglot", "task.root": omniglot}, 3),
+        runs("L2F on Omniglot", "0.97 in 10 min", OMNIGLOT | {"task.root": omniglot}, 3),
         Target("convolutional MAML step", "3 × the plain loop", convolutions),
         runs(
             f"L2F on a folder of {FOLDER_CLASSES} classes",

@@ -8,6 +8,3 @@ train:
   tasks: 16
   episodes: 4
   validate_every: 0
-trpo:
-  fisher_fraction: 0.05
-  cg_iterations: 10

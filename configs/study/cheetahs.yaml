@@ -7,8 +7,8 @@ settings:
   trpo: {cg_iterations: 10, fisher_fraction: 0.05, hessian_fraction: null}
   eval: {checkpoint: last, baseline_kl: null}
 methods:
-  L2F: {algo: l2f, train.iterations: 200}
-  MAML: {algo: maml, train.iterations: 200}
+  L2F: {algo: l2f}
+  MAML: {algo: maml}
   RL²: {algo: rl2, eval.checkpoint: auto}
   random start: {algo: random, seed: 1}
   pretrained: {algo: pretrain, seed: 1}

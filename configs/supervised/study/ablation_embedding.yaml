@@ -5,7 +5,6 @@ settings:
   eval.checkpoint: last
   eval.backtrack: false
   eval.tasks: 600
-  train.tasks: 4
   train.rate: 0.003
   train.iterations: 400
   train.decay_iterations: 400

@@ -2,11 +2,10 @@
 tasks: [omniglot]
 seeds: [0]
 settings:
-  train.tasks: 4
   eval.checkpoint: last
   eval.backtrack: false
 methods:
-  l2f: {algo: l2f, train.iterations: 12000}
+  l2f: {algo: l2f}
   maml: {algo: maml}
   maml, 12,000 iterations: {algo: maml, train.iterations: 12000, train.decay_iterations: 12000}
   l2f, first 300: {algo: l2f, train.iterations: 300, train.decay_iterations: 12000}

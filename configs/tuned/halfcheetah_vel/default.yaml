@@ -6,13 +6,10 @@ policy:
   initial_std: 0.25
   observations: running
 train:
-  iterations: 130
+  iterations: 200
   tasks: 20
   episodes: 20
 advantage:
   gae_lambda: 0.98
 trpo:
   max_kl: 0.02
-  cg_iterations: 7
-  fisher_fraction: 0.025
-  hessian_fraction: 0.1

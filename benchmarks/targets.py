@@ -43,12 +43,9 @@ RUNS = Path("runs/targets")
 TABLE = Path(__file__).resolve().parents[1] / "results/targets.md"
 ITERATIONS, PHYSICS_EVERY_S, FOLDER_CLASSES = 9, 40, 20
 ANT = {"env": "ant_dir", "algo": "maml", "train.iterations": 600}  # as in the study ants
+THINNER = {"trpo.cg_iterations": 7, "trpo.fisher_fraction": 0.025, "trpo.hessian_fraction": 0.1}
 # These two are cut to fit their targets' times.
-CHEETAH: Choices = {
-    "env": "halfcheetah_vel",
-    "train.iterations": 130,
-    "trpo": {"cg_iterations": 7, "fisher_fraction": 0.025, "hessian_fraction": 0.1},
-}
+CHEETAH: Choices = {"env": "halfcheetah_vel", "train.iterations": 130, **THINNER}
 OMNIGLOT: Choices = {"task": "omniglot", "train.iterations": 6400}
 METHOD = f"""\
 The physics is bare MuJoCo on all cores for the 320,000 steps of a cheetah MAML iteration at 40
@@ -57,10 +54,10 @@ tasks × 20 episodes. It is timed on both sides of each of {ITERATIONS} iteratio
 are medians, with their ranges. A run's time includes setting up, validating and saving. Its score
 is on test tasks, with a 95% interval across seeds, or for one seed across tasks.
 
-Settings are the defaults, but for three cases. L2F on halfcheetah_vel trains as in the study
-cheetah_subsamples, and on Omniglot for {OMNIGLOT["train.iterations"]:,} iterations. The ant is not
-trained: the time of {ITERATIONS} iterations is scaled to the {ANT["train.iterations"]} of the study
-ants, without validation."""
+Settings are the defaults, with these exceptions. The thinner iteration, and L2F on halfcheetah_vel,
+are those of the study cheetah_subsamples. Omniglot has {OMNIGLOT["train.iterations"]:,} iterations.
+The ant is not trained: the time of {ITERATIONS} iterations is scaled to the
+{ANT["train.iterations"]} of the study ants, without validation."""
 
 
 class Target(NamedTuple):
@@ -76,8 +73,8 @@ def kept(name: str, measure: Callable[..., Any], *arguments: Any) -> Any:
     return json.loads(file.read_bytes())
 
 
-def time_iterations(algo: str) -> Cells:
-    rows = beside_physics(training_config(RL, PAPER_CHEETAH | {"algo": algo}), ITERATIONS)
+def time_iterations(choices: Choices) -> Cells:
+    rows = beside_physics(training_config(RL, PAPER_CHEETAH | choices), ITERATIONS)
     return {
         "measured": f"{spread([row['total_s'] / row['physics'] for row in rows])} × physics",
         "physics, s": f"{median(rows, 'physics'):.2f}",
@@ -169,8 +166,8 @@ def some_classes(source: Path) -> Path:
 
 
 def targets(omniglot: Path, classes: Path) -> list[Target]:
-    def iteration(algo: str) -> list[Cells]:
-        return [kept(f"{algo} iteration", time_iterations, algo)]
+    def iteration(name: str, target: str, choices: Choices) -> Target:
+        return Target(name, target, lambda: [kept(name, time_iterations, choices)])
 
     def runs(name: str, target: str, choices: Choices, step: int, seeds: int = 1) -> Target:
         return Target(name, target, partial(default_runs, name, choices, step, seeds))
@@ -179,8 +176,9 @@ def targets(omniglot: Path, classes: Path) -> list[Target]:
         return runs(f"{algo} on {env}", f"{reached} in 3 min", {"env": env, "algo": algo}, step)
 
     return [
-        Target("MAML iteration", "2.0 × physics, 0.7 GB", partial(iteration, "maml")),
-        Target("L2F iteration", "3.2 × physics", partial(iteration, "l2f")),
+        iteration("MAML iteration", "2.0 × physics, 0.7 GB", {"algo": "maml"}),
+        iteration("MAML iteration, thinner", "2.0 × physics", {"algo": "maml", **THINNER}),
+        iteration("L2F iteration", "3.2 × physics", {"algo": "l2f"}),
         runs(
             "L2F on halfcheetah_vel",
             "−62 in 200 × physics, 0.7 GB",

@@ -9,7 +9,7 @@ settings:
   train.episodes: 10
   train.validate_every: 0
   advantage.gae_lambda: 0.9
-  trpo: {max_kl: 0.02, cg_iterations: 10, fisher_fraction: 0.05, hessian_fraction: null}
+  trpo.max_kl: 0.02
   policy.observations: scaled
   policy.initial_std: 1.0
   eval: {split: validation, tasks: 40, episodes: 20, steps: 1}

@@ -1,11 +1,8 @@
 # L2F's Figures 5b and 5c, with RL² and the baselines of MAML's Figure 5.
 envs: [halfcheetah_dir, halfcheetah_vel]
 seeds: [1, 2, 3]
-# As in MAML's code: replayed actions, an exact meta-gradient, and plain steps for the baselines.
-settings:
-  algo.replay: actions
-  trpo: {cg_iterations: 10, fisher_fraction: 0.05, hessian_fraction: null}
-  eval: {checkpoint: last, baseline_kl: null}
+# As in MAML's code: replayed actions, and plain steps for the baselines.
+settings: {algo.replay: actions, eval.checkpoint: last, eval.baseline_kl: null}
 methods:
   L2F: {algo: l2f}
   MAML: {algo: maml}

@@ -12,7 +12,8 @@ import torch
 from metarl_l2f.common.errors import UserError
 
 CGROUP_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_MAX, M_ARENA_MAX = -1, -2, -4, -8  # from malloc.h
+# From malloc.h.
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -2, -3, -4, -8
 
 
 def allowed_cpus() -> int:
@@ -72,11 +73,16 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def reuse_freed_memory() -> None:
-    """Have glibc keep freed blocks. By default a large tensor is new pages, at a fault each."""
+def reuse_freed_memory(of_any_size: bool) -> None:
+    """Have glibc keep freed blocks. By default a large tensor is new pages, at a fault each.
+
+    Keeping those of over 32 MB speeds up convolutions, and can double the peak of an RL update.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_ARENA_MAX, 1)  # a thread's own arena cannot keep blocks of over 64 MB
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_MMAP_MAX, 0 if of_any_size else 1 << 16)
         libc.mallopt(M_TRIM_THRESHOLD, 256 << 20)
         libc.mallopt(M_TOP_PAD, 64 << 20)
+        if of_any_size:
+            libc.mallopt(M_ARENA_MAX, 1)  # a thread's own arena cannot keep blocks of over 64 MB

@@ -69,11 +69,13 @@ class TaskPool:
 
 
 @contextmanager
-def open_pool(device: str, workers: int | None, gpu_tasks: int | None = None) -> Iterator[TaskPool]:
+def open_pool(
+    device: str, workers: int | None, gpu_tasks: int | None = None, keeps_large_blocks: bool = False
+) -> Iterator[TaskPool]:
     """torch and NumPy keep to one thread meanwhile: idle ones spin, and halve MuJoCo's speed."""
     pool = TaskPool(choose_device(device), usable_threads(workers), gpu_tasks)
     before = torch.get_num_threads()
-    reuse_freed_memory()
+    reuse_freed_memory(keeps_large_blocks)
     torch.set_num_threads(1)
     try:
         with (

@@ -72,7 +72,9 @@ def open_setup(
     config: Config, custom: Custom = BUILT_IN, trained: DataRecord | None = None
 ) -> Iterator[Setup]:
     """`trained` is what the weights have already learned from, which is then never held out."""
-    with open_pool(config.device, config.workers, config.gpu_tasks) as pool:
+    with open_pool(
+        config.device, config.workers, config.gpu_tasks, keeps_large_blocks=True
+    ) as pool:
         tasks = _choose_tasks(config, custom.sampler, pool.device, trained)
         method = Method(config, tasks.shape, custom.model, tasks.example_inputs)
         sources, code = config.code_sources(), {}

@@ -15,7 +15,7 @@ from metarl_l2f.supervised.optimiser import outer_rate
 RL = [
     ({"algo": "promp"}, "trpo.max_kl", 5, {"algo": "maml"}),
     ({"algo": "random"}, "trpo.max_kl", 5, {"algo": "pretrain"}),
-    ({"algo": "pretrain"}, "trpo.damping", 1, {"algo": "maml"}),
+    ({"algo": "pretrain"}, "trpo.hessian_fraction", 0.5, {"algo": "maml"}),
     ({"algo": "maml"}, "promp.rate", 0.5, {"algo": "mmaml"}),
     ({"algo": "maml"}, "algo.context_size", 3, {"algo": "context"}),
     ({}, "algo.kwargs.a", 1, {"algo.module": "m:R", "algo.name": "mine"}),

@@ -171,6 +171,8 @@ def test_every_committed_record_belongs_to_a_built_in_study():
             *study.methods
         }
     records = ROOT / "results/records"
-    found = {file.relative_to(records).with_suffix("").as_posix() for file in records.glob("*/*")}
+    # A supervised run's name needs its data, which is not in the repository.
+    files = (file for env in RL.groups.options("env") for file in records.glob(f"{env}/*"))
+    found = {file.relative_to(records).with_suffix("").as_posix() for file in files}
     assert found
     assert found <= planned

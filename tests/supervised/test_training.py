@@ -252,8 +252,11 @@ on_devices = pytest.mark.parametrize(
 
 
 @on_devices
-def test_the_objective_stays_on_the_device_and_reads_nothing_back(shape, choices):
+def test_the_objective_stays_on_the_device_and_reads_nothing_back(shape, choices, monkeypatch):
     """A meta tensor has no values, so reading one or mixing it with a CPU tensor fails."""
+    monkeypatch.setattr(  # which has kernels for the CPU and CUDA, and none for this device
+        torch, "batch_norm_update_stats", lambda x, *_: torch.var_mean(x, (0, 2, 3))[::-1]
+    )
     assert all(gradient.is_meta for gradient in gradient_on("meta", Toy(shape, **choices)))
 
 

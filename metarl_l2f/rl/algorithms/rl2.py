@@ -49,7 +49,7 @@ MIN_VARIANCE = 1e-20
 # A thread takes about this many steps of a minibatch, or this many whole trials.
 CHUNK_STEPS, CHUNK_TRIALS = 1600, 32
 # Of the network's activations at every step, as benchmarks/memory.py checks it.
-ACTIVATION_COPIES = 4
+ACTIVATION_COPIES = 2
 
 
 class Rl2Settings(AlgorithmSettings):

@@ -1,5 +1,5 @@
 # @package _global_
-# The papers' batches, rates and raw conditioning, with exact second derivatives.
+# The papers' batches, rates and raw conditioning, with exact Fisher products.
 algo:
   replay: actions
 policy:
@@ -12,7 +12,6 @@ advantage:
 trpo:
   max_kl: 0.01
   fisher_fraction: 1.0
-  hessian_fraction: null
   cg_iterations: 10
 eval:
   checkpoint: best_training

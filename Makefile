@@ -6,12 +6,15 @@ ARGS ?= train.iterations=30 eval.tasks=40
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed-$(TORCH)
 
-.PHONY: train test lint docs gpu-check install
+.PHONY: train test test-all lint docs gpu-check install
 
 train: $(INSTALLED)
 	$(BIN)/python scripts/train_rl.py $(ARGS)
 
 test: $(INSTALLED)
+	$(BIN)/python -m pytest -n 2 -m "not slow"
+
+test-all: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2
 
 lint: $(INSTALLED)

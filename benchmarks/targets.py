@@ -95,9 +95,11 @@ def project_ant() -> Cells:
 
 
 def time_run(choices: Choices, out: Path) -> dict[str, Any]:
-    physics, units = BarePhysics(), []
+    physics = BarePhysics()
+    units = [physics.seconds()]
     earlier = read_metrics(out / "metrics.jsonl")
     seconds = sum(value for row in earlier for key, value in row.items() if key.endswith("_s"))
+    since = time.perf_counter()
 
     def measure_physics(row: dict[str, Any]) -> None:
         nonlocal seconds, since
@@ -105,11 +107,7 @@ def time_run(choices: Choices, out: Path) -> dict[str, Any]:
             units.append(physics.seconds())
             seconds, since = seconds + elapsed, time.perf_counter()
 
-    units.append(physics.seconds())
-    since, train = (
-        time.perf_counter(),
-        metarl_l2f.train if "env" in choices else metarl_l2f.train_supervised,
-    )
+    train = metarl_l2f.train if "env" in choices else metarl_l2f.train_supervised
     run = train(
         choices | {"out": out, "resume": "auto", "eval.after_training": False}, measure_physics
     )

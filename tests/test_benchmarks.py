@@ -8,6 +8,7 @@ from helpers import TINY, for_training
 from metarl_l2f.envs.halfcheetah import OBSERVATION_SCALE
 
 
+@pytest.mark.slow
 def test_the_baseline_learns_to_navigate():
     sizes = {"env.horizon": 15, "train.tasks": 8, "train.episodes": 10, "policy.hidden": [16, 16]}
     baseline = Baseline(for_training(TINY | sizes | {"trpo.max_kl": 0.05}))

@@ -42,7 +42,7 @@ def use_own_method_and_a_shipped_run(packages):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="assumes a POSIX environment's layout")
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_is_one_package_with_a_working_command(route, tmp_path):
     source = tmp_path / "source"
     source.mkdir()

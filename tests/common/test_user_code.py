@@ -28,6 +28,7 @@ def test_discrete_actions_and_nested_observations_without_a_split():
     assert run.adapt(7, steps=2).act(user_code.Bandit().observe(0)) == 7
 
 
+@pytest.mark.slow
 def test_a_cnn_learns_from_images():
     network = {"policy.module": "user_code:SmallCnn", "policy.kwargs.channels": 3}
     sizes = {"train.iterations": 6, "train.tasks": 4, "train.episodes": 10, "eval.episodes": 20}

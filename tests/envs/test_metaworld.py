@@ -50,6 +50,7 @@ def test_an_ml1_episode_is_the_packages_own(few_goals, split):
             assert info["success"]
 
 
+@pytest.mark.slow
 def test_ml1_trains_in_workers_reports_success_and_is_filmed(command):
     choices = {"env": "metaworld_ml1", "env.task": "push-v3", "workers": 1, "train.iterations": 1}
     run = train(TINY | choices | {"out": "run", "eval.tasks": 2})

@@ -119,6 +119,7 @@ def test_an_image_with_its_axes_in_another_order_is_refused(shape):
             nested.flatten({"image": np.zeros(shape)})
 
 
+@pytest.mark.slow
 def test_a_step_that_never_returns_is_stopped_and_the_run_resumes():
     choices = TINY | NO_EVALUATION | line(quirk="hangs") | {"out": "run"}
     with pytest.raises(UserError, match=r"did not answer for 2 s.*rollouts\.simulator_timeout"):

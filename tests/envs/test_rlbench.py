@@ -143,6 +143,7 @@ def test_a_cluster_is_refused(simulator, command):
     assert "Use rollouts=local" in command("train-rl", "env=rlbench_fs10", "rollouts=dask").err
 
 
+@pytest.mark.slow
 def test_a_run_trains_records_its_width_and_is_filmed(simulator, command, tmp_path):
     choices = TINY | RLBENCH | {"workers": 2, "train.tasks": 2, "train.iterations": 1}
     words = [f"{key}={value}" for key, value in (choices | {"eval.tasks": 2}).items()]
@@ -167,6 +168,7 @@ def test_a_run_trains_records_its_width_and_is_filmed(simulator, command, tmp_pa
     assert not worker_processes()
 
 
+@pytest.mark.slow
 def test_a_hung_a_crashed_and_a_failing_simulator_are_restarted(simulator, caplog):
     stand_in.plan_faults(simulator, "step pass", "step hang", "reset crash", "step RuntimeError")
     choices = RLBENCH | {"env.observation_width": WIDEST, "rollouts.simulator_timeout": 2}

@@ -140,6 +140,7 @@ def test_a_users_environment_is_filmed_by_its_own_render(command):
     np.testing.assert_allclose(brightness, 20 * np.arange(1, len(brightness) + 1), atol=5)
 
 
+@pytest.mark.slow
 def test_without_opengl_render_says_what_to_install():
     metarl_l2f.train(TINY | NO_EVALUATION | {"env": "halfcheetah_vel", "out": "run"})
     done = subprocess.run(

@@ -96,6 +96,7 @@ def test_rl2_gives_the_run_of_local_threads(cluster):
     assert read_returns(runs[0].path / "eval")["steps"] == read_returns("local/eval")["steps"]
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_mid_batch_changes_no_result(cluster, tmp_path):
     choices = QUICK | gym_choices("Echo", folder=str(tmp_path))
     metarl_l2f.train(choices | {"out": "local"})
@@ -117,6 +118,7 @@ def test_a_worker_killed_in_mid_batch_changes_no_result(cluster, tmp_path):
 
 
 @pytest.mark.parametrize(("lost", "cause"), [("workers", "no workers"), ("all", "was lost")])
+@pytest.mark.slow
 def test_losing_the_cluster_ends_the_run_with_a_checkpoint(cluster, lost, cause):
     def lose(row):
         cluster.scale(0) if lost == "workers" else cluster.close()
@@ -140,6 +142,7 @@ def test_an_address_without_a_scheduler_is_explained(command):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Slurm runs on Linux")
+@pytest.mark.slow
 def test_slurm_jobs_are_submitted_used_and_cancelled(tmp_path, monkeypatch, command):
     with monkeypatch.context() as patch:
         patch.setenv("PATH", str(tmp_path))

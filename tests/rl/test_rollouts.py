@@ -53,6 +53,7 @@ def test_a_task_and_a_split_on_a_wrapper_are_used():
         assert setup.rollouts.info.held_out_splits == ("test",)
 
 
+@pytest.mark.slow
 def test_samplers_open_and_close_three_times_and_leave_no_process():
     returns = []
     for _ in range(3):

@@ -121,6 +121,7 @@ def test_compare_says_what_it_cannot_know_of_format_1(command):
     assert rows("comparison/scores.csv") == whole
 
 
+@pytest.mark.slow
 def test_changed_code_retrains_a_study_stops_a_resume_and_shows_in_an_evaluation(
     command, monkeypatch
 ):

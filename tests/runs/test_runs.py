@@ -139,6 +139,7 @@ def test_a_run_stopped_by_a_signal_continues_exactly(name, command):
 
 
 @posix_only
+@pytest.mark.slow
 def test_workers_end_with_a_trainer_that_is_killed(tmp_path):
     (tmp_path / "trap").touch()
     choices = QUICK | gym_choices("Echo", folder=str(tmp_path)) | {"workers": 1}
@@ -235,6 +236,7 @@ def test_a_checkpoint_is_read_whole_while_training_replaces_it():
     assert read_checkpoint_file(path).header == {"number": 300}
 
 
+@pytest.mark.slow
 def test_memory_is_flat_over_iterations_and_evaluation_steps():
     def live_tensors():
         gc.collect()
@@ -260,6 +262,7 @@ def test_memory_is_flat_over_iterations_and_evaluation_steps():
     assert resident() < before + 20e6
 
 
+@pytest.mark.slow
 def test_wandb_logs_offline(tmp_path):
     environment = {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
     environment |= {f"WANDB_{name}_DIR": str(tmp_path) for name in ("CONFIG", "CACHE", "DATA")}

@@ -133,6 +133,7 @@ def test_a_path_ends_where_its_last_step_leads():
     np.testing.assert_array_equal(played.path(0, 0), [[0, 0], [0.2, 0], [0.1, 0.2]])
 
 
+@pytest.mark.slow
 def test_a_users_environment_is_filmed_by_its_own_render(command):
     metarl_l2f.train(TINY | NO_EVALUATION | gym_choices("Echo") | {"out": "run", "workers": 1})
     assert command("render", "run=run", "video.tasks=1", "workers=1").status == 0

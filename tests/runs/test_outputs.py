@@ -97,6 +97,7 @@ def test_an_output_with_a_file_held_open_stays_whole_beside_the_new_one(tmp_path
     assert contents(".", "new-*/[!.]*") == {"2 a.csv", "2 b.png"}
 
 
+@pytest.mark.slow
 def test_evaluations_videos_and_diagnostics_of_a_run_keep_each_other(command):
     command("train-rl", *TINY_WORDS, "out=run")
     main = read_returns("run/eval")

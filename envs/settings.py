@@ -75,7 +75,7 @@ class FamilySettings(Settings):
     def vector_problem(self, shows_task: bool) -> str | None:
         """Why the family cannot be a stable-baselines3 VecEnv, if it cannot."""
         if self.needs_workers:
-            return f"env={self.name} is not batched. Use nav2d, a cheetah, an ant or fs10_mujoco."
+            return f"env={self.name} is not batched. Use another, such as fs10_mujoco or gym."
         return self.oracle_problem() if shows_task else None
 
     def oracle_problem(self) -> str | None:

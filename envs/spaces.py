@@ -27,7 +27,8 @@ class Spaces:
             raise UserError(
                 f"Gymnasium cannot flatten {parts[0]} in the observations to a fixed size. Leave "
                 "it out with gymnasium.wrappers.FilterObservation, or turn it into a Box with "
-                "TransformObservation. For MiniGrid, use minigrid.wrappers.ImgObsWrapper."
+                "TransformObservation. For MiniGrid, add "
+                "env.wrappers=[minigrid.wrappers:ImgObsWrapper]."
             )
         supported = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
         if not isinstance(self.action, supported):
@@ -72,7 +73,10 @@ class Spaces:
         return rng.standard_normal((*shape, self.policy_outputs), np.float32)
 
     def flatten(self, observation: Any) -> NDArray[Any]:
-        _check_shapes(self.observation, observation)
+        space = self.observation
+        if isinstance(space, spaces.Box) and getattr(observation, "shape", None) == space.shape:
+            return np.asarray(observation, space.dtype).flatten()  # the usual case, thrice as fast
+        _check_shapes(space, observation)
         return np.asarray(spaces.flatten(self.observation, observation))
 
     def to_env(self, actions: NDArray[Any]) -> NDArray[Any]:

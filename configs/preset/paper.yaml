@@ -2,6 +2,7 @@
 # The papers' batches, rates and raw conditioning, with exact Fisher products.
 algo:
   replay: actions
+  transform: sigmoid
 policy:
   observations: raw
   output_scale: 1.0

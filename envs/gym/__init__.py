@@ -1,51 +1,56 @@
 """A user's Gymnasium environment, named by `env.id`."""
 
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
-from pydantic import Field, JsonValue, model_validator
 
-from metarl_l2f.common.settings import Count
-from metarl_l2f.envs.family import TaskFamily
+from metarl_l2f.envs.family import Task, TaskFamily
+from metarl_l2f.envs.gym.config import GymOptions
 from metarl_l2f.envs.settings import FamilySettings
+from metarl_l2f.envs.task_numbers import task_numbers
 
 
-class GymSettings(FamilySettings):
+class GymSettings(GymOptions, FamilySettings):
     needs_workers: ClassVar[bool] = True
 
     name: Literal["gym"] = "gym"
-    id: str = ""
-    """A Gymnasium id, such as my_module:MyEnv-v0."""
-    horizon: Count | None = None
-    """Steps in an episode; by default the registered max_episode_steps."""
-    kwargs: dict[str, JsonValue] = Field(default_factory=dict)
-    """Arguments for the environment's constructor."""
-    stateful: bool = False
-    """Accept an environment whose episodes depend on its earlier ones, as a curriculum's do."""
 
     @property
     def label(self) -> str:
         return self.id
 
     def user_code(self) -> dict[str, str]:
-        return {"env.id": f"env.id={self.id} env.kwargs={self.kwargs}"}
+        named = {"env.id": f"env.id={self.id} env.kwargs={self.kwargs}"}
+        if self.vary:  # whose choices a constructor may be given
+            named["env.vary"] = f"env.id={self.id} env.vary={self.vary}"
+        if self.wrappers:
+            named["env.wrappers"] = f"env.wrappers={list(self.wrappers)}"
+        return named
 
     def registration(self) -> EnvSpec | None:
         return gymnasium.registry.get(self.id)
 
     def code_sources(self) -> list[Any]:
+        wrappers = list(self.wrappers or ())
         if ":" in self.id:
-            return [self.id]
+            return [self.id, *wrappers]
         if (spec := self.registration()) is None:
-            return []
-        return [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
+            return wrappers
+        return [spec.entry_point, *(one.entry_point for one in spec.additional_wrappers), *wrappers]
 
-    @model_validator(mode="after")
-    def _needs_id(self) -> Self:
-        if not self.id:
-            raise ValueError("env=gym needs an id. Add one such as env.id=my_module:MyEnv-v0.")
-        return self
+    def task_features(self, task: Task) -> list[float]:
+        return task_numbers(task)
+
+    def oracle_problem(self) -> str | None:
+        return None
+
+    def task_problem(self, task: Task) -> str | None:
+        if self.vary and not (isinstance(task, Mapping) and task.keys() == self.spreads.keys()):
+            example = {name: spread.values[0] for name, spread in self.spreads.items()}
+            return f"{task!r} is not a task of this run. Write one as {example}."
+        return None
 
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
         from metarl_l2f.envs.gym.adapter import GymFamily

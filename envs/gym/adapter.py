@@ -1,7 +1,6 @@
 """A user's Gymnasium environment as a task family, with one instance for each episode."""
 
-import copy
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -14,19 +13,15 @@ from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.streams import Split
 from metarl_l2f.common.user_code import blamed_on
 from metarl_l2f.envs import watchdog
-from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily, task_identity
-from metarl_l2f.envs.gym import GymSettings, probe
+from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily
+from metarl_l2f.envs.gym import probe
+from metarl_l2f.envs.gym.config import GymOptions
+from metarl_l2f.envs.gym.instances import OLD_API, OLD_API_SIGNS, Make, OwnTasks, make_env
 from metarl_l2f.envs.gym.seeding import Env, layers, seed_globals, seed_own_generators
+from metarl_l2f.envs.gym.vary import VariedTasks
 from metarl_l2f.envs.opengl import MISSING_OPENGL
 from metarl_l2f.envs.spaces import Spaces
 
-# The first method that an environment has supplies the split. Validation never sees test tasks.
-TASK_SOURCES: dict[Split, tuple[str, ...]] = {
-    "train": ("sample_tasks",),
-    "validation": ("sample_validation_tasks", "sample_tasks"),
-    "test": ("sample_test_tasks", "sample_tasks"),
-}
-TASK_SETTERS = ("set_task", "reset_task")
 SUCCESS_KEYS = ("success", "is_success")
 # Their running moments are in no checkpoint, and differ between the instances of one run.
 NORMALISERS = {
@@ -35,36 +30,28 @@ NORMALISERS = {
     "NormalizeReward": "advantages are standardised for each task, so a reward's scale does not "
     "matter, and policy.observations=running is our normaliser of observations",
 }
-# How Gymnasium's own wrappers fail on an environment that was written for Gym.
-OLD_API_SIGNS = (
-    "expected 5, got 4",
-    "unexpected keyword argument 'seed'",
-    "unexpected keyword argument 'options'",
-    "must inherit from the gymnasium.Env",
-)
-OLD_API = (
-    "That is the old Gym API. In Gymnasium, reset(seed, options) returns (observation, info), and "
-    "step returns five values. Update it, or wrap it in shimmy.GymV21CompatibilityV0."
-)
+
+
+def task_source(env: Env, settings: GymOptions, make: Make) -> OwnTasks | VariedTasks:
+    name = f"The environment {settings.id}"
+    with blamed_on(f"{name}, given the values of env.vary,"):
+        return VariedTasks(env, name, settings, make) if settings.vary else OwnTasks(env, name)
 
 
 class GymFamily(TaskFamily):
     """Seeds the global generators, which many environments use, so it belongs in a worker."""
 
-    def __init__(self, settings: GymSettings, filming: bool) -> None:
+    def __init__(self, settings: GymOptions, filming: bool) -> None:
         self._settings = settings
         self._filming = filming
         self._name = f"The environment {settings.id}"
-        # Constructors that draw a set of tasks or a layout must agree in every process.
-        seed_globals(0)
         first = self._make()
         self._envs = [first]
         self._refuse_normalisers(first)
         with self._calling("giving its spaces"):
             spaces = Spaces(first.observation_space, first.action_space)
             cloudpickle.dumps(spaces)  # as they have to reach the trainer
-        self._method(first, TASK_SOURCES["train"])
-        self._method(first, TASK_SETTERS)
+        self._tasks = task_source(first, settings, self._make)
         horizon = settings.horizon or (first.spec and first.spec.max_episode_steps)
         if not horizon:
             raise UserError(
@@ -76,9 +63,7 @@ class GymFamily(TaskFamily):
             horizon,
             _pixel_scale(spaces.observation),
             step_seconds=1 / (first.metadata.get("render_fps") or 25),
-            held_out_splits=tuple(
-                split for split in TASK_SOURCES if first.has_wrapper_attr(f"sample_{split}_tasks")
-            ),
+            held_out_splits=self._tasks.held_out_splits,
         )
 
     def examine(self, tasks: int) -> list[str]:
@@ -89,16 +74,10 @@ class GymFamily(TaskFamily):
         env = self._envs[0]
         seed = int(rng.integers(2**32))
         seed_globals(seed)
-        env.unwrapped.np_random = rng
         with self._calling("sampling tasks"):
             seed_own_generators(env, seed)
-            tasks = list(self._method(env, TASK_SOURCES[split])(count))
+            tasks = self._tasks.sample(env, count, split, rng)
             cloudpickle.dumps(tasks)
-        if len(tasks) != count:
-            raise UserError(
-                f"{self._name} gave {len(tasks)} {split} tasks when asked for {count}. "
-                "Return as many as asked for, with repeats if there are too few."
-            )
         return tasks
 
     def reset(
@@ -107,8 +86,9 @@ class GymFamily(TaskFamily):
         self._shape = (len(tasks), episodes)
         count = len(tasks) * episodes
         while len(self._envs) < count:
-            seed_globals(0)
             self._envs.append(self._make())
+        for index, env in enumerate(self._envs[:count]):
+            self._envs[index] = self._tasks.instance_for(env, tasks[index // episodes])
         seed_globals(int(rngs[0].integers(2**32)))
         seeds = np.concatenate([rng.integers(2**31, size=episodes) for rng in rngs]).tolist()
         self._observations = np.empty((count, self.info.spaces.features), np.float32)
@@ -165,25 +145,11 @@ class GymFamily(TaskFamily):
         while self._envs:
             self._envs.pop().close()
 
-    def _make(self) -> Env:
-        kwargs: dict[str, Any] = copy.deepcopy(self._settings.kwargs)
-        if self._filming:
-            kwargs["render_mode"] = "rgb_array"
-        watchdog.beat()
-        try:
-            with blamed_on(f"Creating the environment {self._settings.id}"):
-                horizon = self._settings.horizon
-                return gymnasium.make(
-                    self._settings.id, horizon, disable_env_checker=True, **kwargs
-                )
-        except UserError as error:
-            if "render_mode" in str(error):
-                fix = "To be filmed, it must accept render_mode='rgb_array' and define render()."
-            elif any(sign in str(error) for sign in OLD_API_SIGNS):
-                fix = OLD_API
-            else:
-                fix = "Check env.id and env.kwargs. Modules are found from the working directory."
-            raise UserError(f"{error}\n{fix}") from error
+    def _make(self, **arguments: Any) -> Env:
+        # Constructors that draw a set of tasks or a layout must agree in every process.
+        seed_globals(0)
+        filming = {"render_mode": "rgb_array"} if self._filming else {}
+        return make_env(self._settings, **arguments, **filming)
 
     def _start(self, index: int, task: Task, seed: int) -> None:
         env = self._envs[index]
@@ -191,27 +157,10 @@ class GymFamily(TaskFamily):
         # For a set_task that draws, and a reset that does not pass its seed on.
         env.unwrapped.np_random = np.random.default_rng([seed, 1, 1])
         seed_own_generators(env, seed)
-        self._method(env, TASK_SETTERS)(copy.deepcopy(task))  # a copy, since it may be changed
-        task_as_set = _snapshot_of_task(env)
-        result = env.reset(seed=seed)
+        result = self._tasks.start(env, task, seed)
         if not (isinstance(result, tuple) and len(result) == 2):
             raise UserError(f"{self._name} did not return a pair from reset. {OLD_API}")
-        if _snapshot_of_task(env) != task_as_set:
-            raise UserError(
-                f"{self._name} changes its task in reset(), so there is nothing to adapt to. "
-                "Keep the task until set_task is called again."
-            )
         self._observations[index] = self.info.spaces.flatten(result[0])
-
-    def _method(self, env: Env, names: Sequence[str]) -> Callable[..., Any]:
-        """The method of the outermost layer that defines it, be that a wrapper or the core."""
-        for name in names:
-            if env.has_wrapper_attr(name):
-                return env.get_wrapper_attr(name)
-        raise UserError(
-            f"{self._name} has no {' or '.join(names)} method. For meta-RL, give it "
-            "sample_tasks(n), which returns n tasks, and set_task(task)."
-        )
 
     def _checked(self, values: Array, what: str) -> Array:
         if not np.isfinite(values).all():
@@ -251,12 +200,6 @@ class GymFamily(TaskFamily):
             if any(sign in str(error) for sign in OLD_API_SIGNS):
                 raise UserError(f"{error}\n{OLD_API}") from error
             raise
-
-
-def _snapshot_of_task(env: Env) -> Hashable:
-    if env.has_wrapper_attr("get_task"):
-        return task_identity(env.get_wrapper_attr("get_task")())
-    return None
 
 
 def _pixel_scale(space: gymnasium.Space[Any]) -> Array:

@@ -3,6 +3,7 @@
 import random
 import sys
 from collections.abc import Iterator
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -55,6 +56,7 @@ def seed_own_generators(env: Env, seed: int) -> None:
         _seed(generator, int(np.random.SeedSequence([seed, number]).generate_state(1)[0]))
 
 
+@cache
 def _is_users(kind: type) -> bool:
     if kind.__module__.partition(".")[0] in ("builtins", "gymnasium"):
         return False

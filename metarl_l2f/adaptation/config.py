@@ -60,8 +60,8 @@ class InnerLoopSettings(AdaptationSettings):
 
     method_keys = (*AdaptationSettings.method_keys, "transform", "scope")
 
-    transform: Literal["sigmoid", "scale", "affine"] = "sigmoid"
-    """What attenuation does to θ: γθ with γ in (0, 1), γθ with any γ, or γθ + β."""
+    transform: Literal["sigmoid", "centred", "scale", "affine"] = "sigmoid"
+    """What attenuation does to θ: γθ with γ in (0, 1), in (0, 2) or unbounded; or γθ + β."""
     scope: Literal["parameter", "filter", "layer", "network"] = "layer"
     """What shares one static γ."""
     inner_clip: Annotated[Positive | None, STEPPING] = None

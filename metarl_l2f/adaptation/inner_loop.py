@@ -7,6 +7,7 @@ loop over steps, because RL has to sample between them.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,10 +17,12 @@ from metarl_l2f.adaptation.config import AdaptationSettings, InnerLoopSettings
 from metarl_l2f.adaptation.l2f import TaskEmbedding, choose_attenuator
 from metarl_l2f.adaptation.rule import AdaptationRule, CheckedRule
 from metarl_l2f.adaptation.steps import conditioned, initial_rates, rates_at
-from metarl_l2f.common.tensors import Parameters, Tree, for_tasks
+from metarl_l2f.common.tensors import Parameters, Tree, for_each_entry, for_tasks
 
 Loss = Callable[[Parameters], Tensor]
 """[task] losses of [task, ...] weights."""
+Line = Callable[[float | Tensor], Parameters]
+"""The weights after a step, given a factor on its rate: one for all tasks, or one for each."""
 
 
 class InnerLoop:
@@ -66,16 +69,40 @@ class InnerLoop:
         noise: np.random.Generator | None = None,
     ) -> Parameters:
         """Every task's gradient step with this number, from 0; differentiable if weights are."""
+        return self.line(meta, weights, loss, step, noise)(rate_factor)
+
+    def line(
+        self,
+        meta: Tree,
+        weights: Parameters,
+        loss: Loss,
+        step: int,
+        noise: np.random.Generator | None = None,
+    ) -> Line:
+        """That step at any length, from one gradient."""
         gradients = task_gradients(weights, loss, differentiable=not self.settings.first_order)
         gradients = conditioned(gradients, self.settings, noise)
         gradients = self._rule.direction(meta["rule"], weights, gradients, step)
-        if rates := rates_at(meta["rates"], step, self.settings):
-            return {
-                name: weight.addcmul(gradients[name], rates[name], value=-rate_factor)
-                for name, weight in weights.items()
-            }
-        rate = self.settings.inner_rate * rate_factor
-        return {name: weight.add(gradients[name], alpha=-rate) for name, weight in weights.items()}
+        rates, rate = rates_at(meta["rates"], step, self.settings), self.settings.inner_rate
+
+        def moved(name: str, factor: float | Tensor) -> Tensor:
+            weight, gradient = weights[name], gradients[name]
+            if isinstance(factor, Tensor):
+                gradient, factor = gradient * for_each_entry(factor, gradient), 1.0
+            if rates:
+                return weight.addcmul(gradient, rates[name], value=-factor)
+            return weight.add(gradient, alpha=-rate * factor)
+
+        return lambda factor: {name: moved(name, factor) for name in weights}
+
+    def inner_loss(self, meta: Tree, weights: Parameters, losses: Tensor, batch: Any) -> Tensor:
+        """What a user's rule makes of the [task] losses that a step descends."""
+        adapted = {name: weights[name] for name in meta["initial"]}
+        return self._rule.inner_loss(meta["rule"], adapted, losses, batch)
+
+    def outer_loss(self, meta: Tree, losses: Tensor, batch: Any) -> Tensor:
+        """Likewise, of those after adapting."""
+        return self._rule.outer_loss(meta["rule"], meta["initial"], losses, batch)
 
 
 def task_gradients(weights: Parameters, loss: Loss, differentiable: bool = False) -> Parameters:
@@ -105,7 +132,7 @@ def shortened(
             break
         after = {
             name: torch.where(
-                is_accepted.view(-1, *[1] * (weight.ndim - 1)),
+                for_each_entry(is_accepted, weight),
                 weight,
                 (before[name] + weight) / 2 if halved < halvings else before[name],
             )

@@ -2,7 +2,7 @@
 
 1. `TaskEmbedding` takes the mean of each layer's gradient on the task, and divides it by its
    running root mean square.
-2. `TaskAttenuator` turns that embedding into a γ in (0, 1) for each layer, and scales θ by it.
+2. `TaskAttenuator` turns that embedding into a γ for each layer, and scales θ by it.
 3. The inner loop steps from there, and the outer update trains θ and the attenuator together.
 
 A *layer* is one tensor, so a weight matrix and its bias have a γ each.
@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from metarl_l2f.adaptation.config import InnerLoopSettings
-from metarl_l2f.common.tensors import Parameters, Tree, initial_values
+from metarl_l2f.common.tensors import Parameters, Tree, for_each_entry, initial_values
 
 SCALE_DECAY = 0.9
 SCALE_FLOOR = 1e-8
@@ -66,6 +66,9 @@ class TaskAttenuator:
         parameters = initial_values(
             {"hidden": nn.Linear(embedding_size, layers), "output": nn.Linear(layers, layers)}
         )
+        if self._transform == "centred":
+            for name in ("output.weight", "output.bias"):
+                parameters[name].zero_()
         if self._transform == "affine":
             # β starts at zero: at the default values it would swamp the weights that it shifts.
             parameters["shift.weight"] = torch.zeros(layers, layers)
@@ -166,7 +169,9 @@ def gamma_statistics(gamma: Tensor, layers: list[str]) -> dict[str, float]:
 
 
 def _squash(logits: Tensor, transform: str) -> Tensor:
-    """Without the sigmoid, γ is centred on 1, where it leaves θ as it is."""
+    """Logits of zero halve θ under the paper's sigmoid, and otherwise leave it as it is."""
+    if transform == "centred":
+        return 2 * logits.sigmoid()
     return logits.sigmoid() if transform == "sigmoid" else 1 + logits
 
 
@@ -175,6 +180,6 @@ def _by_layer(
 ) -> Parameters:
     """Combine [task, ...] weights with [task, layer] values."""
     return {
-        name: operation(weight, value.view(-1, *[1] * (weight.ndim - 1)))
+        name: operation(weight, for_each_entry(value, weight))
         for (name, weight), value in zip(weights.items(), values.unbind(1), strict=True)
     }

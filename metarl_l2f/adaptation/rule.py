@@ -1,5 +1,7 @@
 """The published interface for a user's own method, and the checks around its calls."""
 
+import difflib
+import logging
 from typing import Any
 
 import torch
@@ -9,6 +11,8 @@ from metarl_l2f.adaptation.config import AdaptationSettings
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.tensors import Parameters
 from metarl_l2f.common.user_code import blamed_on, named_class
+
+log = logging.getLogger(__name__)
 
 
 class AdaptationRule:
@@ -36,6 +40,14 @@ class AdaptationRule:
         """What the step with this number, from 0, multiplies by the inner rate and subtracts."""
         return gradients
 
+    def inner_loss(self, own: Parameters, weights: Parameters, loss: Tensor, batch: Any) -> Tensor:
+        """The [task] losses that a step descends, given the built-in ones and what gave them."""
+        return loss
+
+    def outer_loss(self, own: Parameters, initial: Parameters, loss: Tensor, batch: Any) -> Tensor:
+        """Likewise for the losses after adapting. `initial` has no task axis."""
+        return loss
+
 
 class CheckedRule(AdaptationRule):
     """A user's rule, whose mistakes end in a message that names them."""
@@ -46,6 +58,11 @@ class CheckedRule(AdaptationRule):
         rule_class = named_class(self._name, AdaptationRule, wanted)
         with blamed_on(f"{self._name}, called with algo.kwargs,"):
             self._rule = rule_class(**settings.kwargs)
+        for name in vars(rule_class):
+            hooks = [hook for hook in vars(AdaptationRule) if not hook.startswith("_")]
+            near = difflib.get_close_matches(name, hooks, cutoff=0.85)
+            if near and near[0] not in vars(rule_class) and not name.startswith("_"):
+                log.warning(f"{self._name} has {name}, which is no hook. Did you mean {near[0]}?")
         self._tried: set[str] = set()
         self.reads_gradients = bool(self._rule.reads_gradients)
 
@@ -61,6 +78,38 @@ class CheckedRule(AdaptationRule):
         self, own: Parameters, weights: Parameters, gradients: Parameters, step: int
     ) -> Parameters:
         return self._shaped_like(weights, "direction", own, weights, gradients, step)
+
+    def inner_loss(self, own: Parameters, weights: Parameters, loss: Tensor, batch: Any) -> Tensor:
+        return self._losses("inner_loss", own, weights, loss, batch)
+
+    def outer_loss(self, own: Parameters, initial: Parameters, loss: Tensor, batch: Any) -> Tensor:
+        return self._losses("outer_loss", own, initial, loss, batch)
+
+    def _losses(
+        self, hook: str, own: Parameters, weights: Parameters, loss: Tensor, batch: Any
+    ) -> Tensor:
+        def call() -> Tensor:
+            with blamed_on(f"{self._name}'s {hook}"):
+                found = getattr(self._rule, hook)(dict(own), dict(weights), loss.clone(), batch)
+            if not (isinstance(found, Tensor) and found.shape == loss.shape):
+                got = f"shape {tuple(found.shape)}" if torch.is_tensor(found) else repr(found)
+                raise UserError(
+                    f"{self._name}'s {hook} returned {got}. Return a tensor with one loss for "
+                    f"each task, shaped like its argument loss: {tuple(loss.shape)}."
+                )
+            return found
+
+        found = call()
+        if loss.requires_grad and not found.requires_grad:
+            raise UserError(
+                f"{self._name}'s {hook} does not depend on the weights. Compute it with torch "
+                "from loss, weights or the batch's outputs, and do not detach it."
+            )
+        if hook not in self._tried:
+            self._check_repeats(hook, {"loss": found}, {"loss": call()})
+            if loss.isfinite().all() and not found.isfinite().all():
+                raise UserError(f"{self._name}'s {hook} returned NaN or infinity. Keep it finite.")
+        return found
 
     def _shaped_like(self, weights: Parameters, hook: str, *arguments: Any) -> Parameters:
         found = self._tensors(hook, *arguments)

@@ -11,6 +11,7 @@ from metarl_l2f.config.choices import stored_run
 from metarl_l2f.config.kinds import RL
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import EvalSettings
+from metarl_l2f.rl.gain import verdict_lines
 from metarl_l2f.rl.results import Results, caption, terminal_table, write_evaluation
 from metarl_l2f.rl.setup import open_setup
 from metarl_l2f.rl.success import SUCCESS_NOTE, success_rates, success_rows
@@ -30,6 +31,8 @@ def main(arguments: list[str]) -> int:
 
 def show_returns(results: Results, folder: Path) -> None:
     show_results(caption(results), terminal_table(results), folder / "returns.png")
+    for line in verdict_lines(results):
+        print(line)
     if rates := success_rates(results):
         print(f"\n{SUCCESS_NOTE} draws of the tasks")
         show_table(Table(success_rows(rates)))

@@ -23,6 +23,7 @@ STORED_RUN_KEYS = {
 STORED_RL_KEYS = STORED_RUN_KEYS | {
     "run=shipped:ENV": "A trained L2F policy for nav2d, halfcheetah_vel or halfcheetah_dir.",
     "rollouts": "As in training.",
+    "algo.inner_kl=KL": "Another KL for the step, where no inner rate is set.",
     "env.KEY=VALUE": "Other tasks, such as env.start=shifted or env.speed_range=[2,3].",
 }
 

@@ -70,6 +70,11 @@ def for_tasks(parameters: Parameters, tasks: int) -> Parameters:
     return {name: value.expand(tasks, *value.shape) for name, value in parameters.items()}
 
 
+def for_each_entry(values: Tensor, weight: Tensor) -> Tensor:
+    """[task] values, shaped to broadcast over a [task, ...] weight."""
+    return values.view(-1, *[1] * (weight.ndim - 1))
+
+
 def of_tasks(parameters: Parameters, tasks: slice) -> Parameters:
     return {name: value[tasks] for name, value in parameters.items()}
 

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -62,7 +63,7 @@ def pop_section(choices: Choices, keys: type[Keys]) -> Keys:
 
 def _options(arguments: Sequence[str]) -> dict[str, list[Any]]:
     options = {}
-    for argument in arguments:
+    for argument in _with_braces(arguments):
         key, equals, text = argument.partition("=")
         key = key.lstrip("+")  # Hydra's mark for a new key, which none here needs
         if not (equals and key):
@@ -74,6 +75,22 @@ def _options(arguments: Sequence[str]) -> dict[str, list[Any]]:
             raise UserError(f"{key}= has no value. Give one, or leave it out.")
         options[key] = [_unquoted(text)] if key in PATH_KEYS else _values(key, text)
     return options
+
+
+def _with_braces(arguments: Sequence[str]) -> Iterator[str]:
+    """A shell turns key={a:[1,2]} into key=a:[1 and key=2]. This puts such pieces together."""
+    for key, run in itertools.groupby(arguments, lambda word: word.partition("=")[0]):
+        words = list(run)
+        texts = [word.partition("=")[2] for word in words]
+        joined = f"{{{','.join(texts)}}}"
+        is_split = len(words) > 1 and key.endswith(("vary", "kwargs", "space"))
+        if (
+            is_split
+            and any(text.count("[") != text.count("]") for text in texts)
+            and "{" in texts[0]
+        ):
+            raise UserError(f"The shell has split {key}={{...}} at its commas. Put it in quotes.")
+        yield from [f"{key}={joined}"] if is_split and re.match(r"[\w.]+:", texts[0]) else words
 
 
 def _values(key: str, text: str) -> list[Any]:

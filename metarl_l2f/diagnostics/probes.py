@@ -16,7 +16,7 @@ from metarl_l2f.rl import evaluation as rl_evaluation
 from metarl_l2f.rl import setup as rl_setup
 from metarl_l2f.rl.algorithms.maml.adaptation import RecordedAdaptation
 from metarl_l2f.rl.algorithms.maml.algorithm import Maml
-from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks
+from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, Steps, chunks
 from metarl_l2f.rl.algorithms.maml.model import Model, adapted_part
 from metarl_l2f.runs.labels import Distribution
 from metarl_l2f.runs.origin import Origin
@@ -67,7 +67,7 @@ class RlProbe:
             adaptation = RecordedAdaptation(
                 maml.variant, state, rollouts, block, settings.episodes, key
             )
-            *_, last = itertools.islice(adaptation.stages(maml.test_step), maml.inner_steps + 1)
+            *_, last = itertools.islice(adaptation.stages(), maml.inner_steps + 1)
             adaptation.prepare(last.trajectories)
             sampled = adaptation.meta_batch(last.trajectories)
             for chunk in chunks(maml.pool, *sampled.supports[0].size):
@@ -131,15 +131,17 @@ def _replay(model: Model, sampled: MetaBatch) -> Observation:
     def iterates(initial: Parameters | None) -> list[Parameters]:
         weights = [model.start(meta, features, initial)]
         for step, support in enumerate(sampled.supports):
-            weights.append(model.step(meta, weights[-1], support, step))
+            weights.append(model.step(meta, weights[-1], support, step, sampled.factor(step)))
         return weights
 
     def outer_loss(initial: Parameters) -> Tensor:
-        return model.loss_beside({}, sampled.batches[-1])(iterates(initial)[-1])
+        batch = sampled.batches[-1]
+        policy = model.distribution(iterates(initial)[-1], batch.inputs)
+        return model.inner.outer_loss(meta, model.inner_loss(policy, batch), Steps(batch, policy))
 
     def as_step(pair: tuple[Parameters, Parameters], support: Batch) -> Step:
         before, after = (adapted_part(meta, weights) for weights in pair)
-        return Step(before, after, model.loss_beside(pair[0], support._replace(scores=None)))
+        return Step(before, after, model.loss_beside(meta, pair[0], support._replace(scores=None)))
 
     gradients = task_gradients(for_tasks(meta["initial"], sampled.tasks), outer_loss)
     steps = list(map(as_step, itertools.pairwise(iterates(None)), sampled.supports))

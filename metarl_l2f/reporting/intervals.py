@@ -18,6 +18,11 @@ class Estimate(NamedTuple):
     def read(cls, plain: Mapping[str, Any]) -> Self:
         return cls(plain["mean"], plain["ci95"] and tuple(plain["ci95"]))
 
+    @property
+    def sign(self) -> int:
+        """0 unless the whole interval is on one side of zero."""
+        return 0 if self.interval is None else (self.interval[0] > 0) - (self.interval[1] < 0)
+
     def plain(self) -> dict[str, Any]:
         return {"mean": self.mean, "ci95": self.interval and list(self.interval)}
 

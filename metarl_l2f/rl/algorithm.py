@@ -5,11 +5,13 @@ a row, keeping its actor's *carry*. MAML plays many lanes of one episode, and RL
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from torch import nn
 
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.pool import TaskPool
 from metarl_l2f.common.tensors import Tree
 from metarl_l2f.envs.family import Array, FamilyInfo, Task
@@ -57,6 +59,13 @@ class Actor(ABC):
     def of_tasks(self, tasks: slice) -> "Actor":
         """The actor for one shard of the tasks."""
 
+    def as_network(self) -> nn.Module:
+        """For export: `act` of one task, without its noise, on [lane, ...] tensors.
+
+        It gives the action's distribution for [1, lane], and the next carry.
+        """
+        raise UserError("Only the built-in algorithms can be exported. Use Run.adapt from Python.")
+
     def initial_memory(self, lanes: tuple[int, int], spaces: Spaces) -> Memory:
         action = np.zeros((*lanes, spaces.action_size), np.int64 if spaces.choices else np.float32)
         return Memory(self.initial_carry(lanes), action, np.zeros(lanes))
@@ -73,6 +82,9 @@ class Continued(Actor):
 
     def of_tasks(self, tasks: slice) -> Actor:
         return Continued(self._actor.of_tasks(tasks), self._memory.at(tasks))
+
+    def as_network(self) -> nn.Module:
+        return self._actor.as_network()
 
     def initial_memory(self, lanes: tuple[int, int], spaces: Spaces) -> Memory:
         return self._memory.at(np.s_[:, : lanes[1]])
@@ -101,6 +113,7 @@ class Context(NamedTuple):
     config: "Config"
     env: FamilyInfo
     pool: TaskPool
+    sample_tasks: Callable[[int, Key], list[Task]]
 
 
 class Algorithm(ABC):
@@ -109,7 +122,7 @@ class Algorithm(ABC):
     settings_class: ClassVar[type["AlgorithmSettings"]]
 
     def __init__(self, context: Context) -> None:
-        self.config, self.env, self.pool = context
+        self.config, self.env, self.pool = context.config, context.env, context.pool
         self.spaces, self.device = self.env.spaces, self.pool.device
 
     @abstractmethod
@@ -127,6 +140,18 @@ class Algorithm(ABC):
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], lanes: int, key: Key
     ) -> Iterator[Stage]:
         """Stages from step 0, for as long as they are asked for."""
+
+    def control_actors(
+        self, state: State, rollouts: Rollouts, tasks: Sequence[Task], first: Stage
+    ) -> dict[str, Actor]:
+        """Parts of its first step, by name, which an evaluation scores beside the whole."""
+        return {}
+
+    def lanes_and_steps(self, logged: int, steps: int | None) -> tuple[int, int]:
+        """With which `adapt` learns from this many logged episodes, handed out in turn."""
+        raise UserError(
+            f"algo={self.config.algo.name} cannot adapt to logged episodes. Give it a task."
+        )
 
     def state_that_sampled(self, before: State, after: State) -> State:
         """The state behind the training returns of the iteration between these two."""

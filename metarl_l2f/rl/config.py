@@ -1,7 +1,7 @@
 """The settings of an RL run. Defaults live here; configs/ holds what differs from them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
@@ -9,6 +9,7 @@ from metarl_l2f.common.settings import (
     Count,
     Natural,
     NonNegative,
+    Only,
     Positive,
     Seed,
     Settings,
@@ -31,7 +32,9 @@ WITH_ADVANTAGES = read_by("advantage", "to the built-in algorithms")
 WITH_STEPS = read_by("eval.later_rate_factor", "to methods that take gradient steps")
 WITH_TRPO = read_by("trpo", "to methods that TRPO trains")
 WITH_PROMP = read_by("promp", "to methods that ProMP trains, such as algo=promp")
-FINE_TUNED = read_by("eval.baseline_kl", "to baselines that take steps, such as algo=pretrain")
+FINE_TUNED = read_by(
+    "eval.baseline_kl", "to baselines such as algo=pretrain, with an algo.inner_rate"
+)
 
 
 class TrainSettings(Settings):
@@ -66,6 +69,8 @@ class EvalSettings(Settings):
     """The stream of tasks. Tune on `validation`."""
     checkpoint: CheckpointName = "auto"
     """Which weights to use; `auto` is the best on validation, or the last if there are none."""
+    controls: Annotated[bool, Only("with eval.steps above 0", lambda run: run.eval.steps)] = True
+    """Also play what adapting on another task gives, and L2F's attenuated start."""
     after_training: bool = True
     """Evaluate when training ends."""
 
@@ -89,11 +94,14 @@ class PrompSettings(Settings):
 class Config(RunConfig):
     subject = "env"
     machine_keys = (*RunConfig.machine_keys, "rollouts")
-    optional_keys = (
-        *RunConfig.optional_keys,
-        "trpo.hessian_fraction",
-    )
-    free_after_training = ("env", "eval", "algo.inner_rate")
+    neutral_values: ClassVar[Mapping[str, Any]] = {
+        **RunConfig.neutral_values,
+        **dict.fromkeys(("trpo.hessian_fraction", "env.vary", "env.wrappers")),
+        "algo.transform": "sigmoid",
+        "eval.controls": True,
+    }
+    distribution_keys = ("env.vary",)
+    free_after_training = ("env", "eval", "algo.inner_rate", "algo.inner_kl")
 
     env: EnvSettings = NavigationSettings()
     algo: Annotated[SerializeAsAny[AlgorithmSettings], BeforeValidator(as_named)] = Field(

@@ -10,6 +10,7 @@ from metarl_l2f.common.streams import Split
 from metarl_l2f.envs.family import Array, Task, task_identity
 from metarl_l2f.rl.algorithm import Stage, State
 from metarl_l2f.rl.config import Config
+from metarl_l2f.rl.controls import Controls
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.setup import Setup
 from metarl_l2f.runs.checkpoints import Checkpoint
@@ -30,6 +31,8 @@ class Scores(NamedTuple):
     """[task, step] shares of episodes, if the environment reports success."""
     episodes_used: list[int]
     """For each step, the episodes of a task that its policy has learned from."""
+    controls: dict[str, Array]
+    """[task] returns, by the control's name; NaN where a task has none."""
 
 
 def state_to_evaluate(setup: Setup, checkpoint: Checkpoint[Config]) -> State:
@@ -51,7 +54,8 @@ def evaluate(setup: Setup, state: State, split: Split | None = None) -> Scores:
     """Training starts at iteration 1, so even the `train` split has episodes that it never saw."""
     settings = setup.config.eval
     key = Key(settings.seed, split) if split else settings.key
-    return score(setup, state, key, settings.tasks, settings.episodes, settings.steps)
+    sizes = settings.tasks, settings.episodes, settings.steps
+    return score(setup, state, key, *sizes, controls=settings.controls and not split)
 
 
 def distribution_of(setup: Setup, tasks: Sequence[Task]) -> Distribution:
@@ -76,11 +80,14 @@ def validation_return(setup: Setup, state: State) -> float:
     return float(scores.returns[:, -1].mean())
 
 
-def score(setup: Setup, state: State, key: Key, count: int, lanes: int, steps: int) -> Scores:
+def score(
+    setup: Setup, state: State, key: Key, count: int, lanes: int, steps: int, controls: bool = False
+) -> Scores:
     tasks, info = setup.rollouts.sample_tasks(count, key), setup.rollouts.info
     size = min(MAX_BLOCK_TASKS, max(1, BLOCK_BYTES // (lanes * info.horizon * info.step_bytes)))
     returns, successes = np.zeros((2, count, steps + 1))
     episodes_used, reports_success = [0] * (steps + 1), False
+    scored = Controls(setup, state, tasks, lanes, key) if controls else None
     for first in range(0, count, size):
         block = slice(first, first + size)
         found = setup.algorithm.adapt(
@@ -89,6 +96,9 @@ def score(setup: Setup, state: State, key: Key, count: int, lanes: int, steps: i
         for step, stage in enumerate(islice(found, steps + 1)):
             returns[block, step] = stage.trajectories.returns().mean((1, 2))
             episodes_used[step] = stage.episodes_used
+            if scored and steps:
+                scored.see(block, step, stage)
             if (succeeded := stage.trajectories.successes()) is not None:
                 successes[block, step], reports_success = succeeded.mean((1, 2)), True
-    return Scores(tasks, returns, successes if reports_success else None, episodes_used)
+    shares = successes if reports_success else None
+    return Scores(tasks, returns, shares, episodes_used, scored.returns if scored else {})

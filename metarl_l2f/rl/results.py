@@ -12,6 +12,7 @@ from metarl_l2f.reporting.plots import Curve, adaptation_figure, save_figure, sh
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import Scores, distribution_of, evaluate, state_to_evaluate
+from metarl_l2f.rl.gain import gain_and_controls
 from metarl_l2f.rl.setup import Setup
 from metarl_l2f.rl.success import flat_success_rows, success_rates
 from metarl_l2f.runs.checkpoints import Checkpoint
@@ -32,7 +33,9 @@ def evaluate_checkpoint(setup: Setup, checkpoint: Checkpoint[Config]) -> Results
         **labels(checkpoint, config, setup.origin, distribution_of(setup, scores.tasks)),
         "protocol": protocol(config),
         "inner_rate": config.effective().get("algo.inner_rate"),
+        "inner_kl": config.effective().get("algo.inner_kl"),
         "baseline_kl": config.effective().get("eval.baseline_kl"),
+        **gain_and_controls(scores),
         **_summary(config, scores),
     }
     if config.env.tests_on_other_tasks and config.eval.split == "test":
@@ -43,7 +46,7 @@ def evaluate_checkpoint(setup: Setup, checkpoint: Checkpoint[Config]) -> Results
 def protocol(config: Config) -> dict[str, Any]:
     """The settings that two returns must share to be compared."""
     chosen = config.eval.model_dump(
-        exclude={"steps", "checkpoint", "after_training", "baseline_kl"}
+        exclude={"steps", "checkpoint", "after_training", "baseline_kl", "controls"}
     )
     return {"env": config.env.plain(), "eval": chosen}
 

@@ -28,7 +28,9 @@ BATCH_COPIES = 8
 class Setup:
     def __init__(self, config: Config, rollouts: Backend, pool: TaskPool) -> None:
         self.config, self.rollouts = config, rollouts
-        self.algorithm = config.algo.build(Context(config, rollouts.info, pool))
+        self.algorithm = config.algo.build(
+            Context(config, rollouts.info, pool, rollouts.sample_tasks)
+        )
         code = code_hashes(config.code_sources())
         if config.policy.module and (frozen := Policy(config.policy, rollouts.info.spaces).frozen):
             # In half precision, since machines round random initial values differently.

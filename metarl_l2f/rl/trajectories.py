@@ -70,6 +70,14 @@ class Trajectories:
         last = task, lane, -1
         return np.vstack([self.observations[last][self.mask[last]], self.final_observations[last]])
 
+    def of_tasks(self, tasks: slice) -> Self:
+        def cut(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: array[tasks] for name, array in value.items()}
+            return value.at(tasks) if isinstance(value, Memory) else value[tasks]
+
+        return type(self)(**{name: cut(value) for name, value in vars(self).items()})
+
     @classmethod
     def join(cls, parts: Sequence[Self], axis: int) -> Self:
         """Along TASK, LANE or EPISODE, padded to the longest episode."""

@@ -35,8 +35,10 @@ class RunConfig(Settings):
     """The choice of whoever loads a run, and never stored: some name hosts or commands."""
     location_keys: ClassVar[tuple[str, ...]] = ()
     """Where data lies, which says nothing about what a run learns or measures."""
-    optional_keys: ClassVar[tuple[str, ...]] = ("train.patience",)
-    """While null they do nothing and count as absent, so a new one renames no study's runs."""
+    neutral_values: ClassVar[Mapping[str, Any]] = {"train.patience": None}
+    """A key with this value counts as absent, so a new key renames no study's runs."""
+    distribution_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys that state the distribution of tasks outright."""
     free_on_resume: ClassVar[tuple[str, ...]] = (
         "train.iterations",
         "train.patience",
@@ -129,7 +131,7 @@ class RunConfig(Settings):
         return {
             key: value
             for key, value in flatten(self.plain())
-            if not is_among(key, left_out) and (value is not None or key not in self.optional_keys)
+            if not is_among(key, left_out) and (key, value) not in self.neutral_values.items()
         }
 
     def unread_in_evaluation(self) -> tuple[str, ...]:

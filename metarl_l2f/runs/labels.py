@@ -63,7 +63,8 @@ def labels(
     is_other_subject = (
         modules or has_other_data or any(is_among(k, [config.subject]) for k in changes)
     )
-    if distribution == "training" and is_other_subject:
+    is_restated = any(is_among(key, config.distribution_keys) for key in changes)
+    if distribution and (is_restated or (distribution == "training" and is_other_subject)):
         distribution = "changed"
     on_tasks = {"split": config.eval.split, "distribution": distribution} if distribution else {}
     return {

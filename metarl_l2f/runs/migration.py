@@ -3,24 +3,28 @@
 import copy
 from typing import Any
 
+import torch
 from torch import Tensor
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def upgraded_header(header: dict[str, Any], version: int) -> dict[str, Any]:
     if version > 1:
-        return header
+        return header | {"config": _with_papers_gamma(header["config"])}
     return header | {"config": upgraded_settings(header["config"]), "origin": {"is_whole": False}}
 
 
 def upgraded_tensors(
     tensors: dict[str, Tensor], header: dict[str, Any], version: int
 ) -> dict[str, Tensor]:
-    """Before format 3 the trained baselines had a critic, which their policies never read."""
-    if version > 2 or header["config"]["algo"].get("baseline") not in ("pretrain", "oracle"):
-        return tensors
-    return {name: value for name, value in tensors.items() if not name.startswith("critic.")}
+    settings = header["config"]
+    if version < 3 and settings["algo"].get("baseline") in ("pretrain", "oracle"):
+        # They had a critic, which their policies never read.
+        tensors = {name: one for name, one in tensors.items() if not name.startswith("critic.")}
+    if version < 4 and _takes_policy_gradient_steps(settings):
+        tensors = tensors | {"log_kl_factor": torch.zeros(1)}
+    return tensors
 
 
 def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
@@ -36,7 +40,21 @@ def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
         if train["decay_iterations"] == train["iterations"]:
             train["decay_iterations"] = None
     else:
-        added = {"algo": {"replay": "actions"}, "eval": {"baseline_kl": None}}
+        added = {"eval": {"baseline_kl": None}}
+        if _takes_policy_gradient_steps(settings):
+            added["algo"] = {"replay": "actions"}
         if settings["env"]["name"] == "gym":
             added["env"] = {"stateful": True}
-    return settings | {section: keys | settings[section] for section, keys in added.items()}
+    sections = {section: keys | settings[section] for section, keys in added.items()}
+    return _with_papers_gamma(settings | sections)
+
+
+def _with_papers_gamma(settings: dict[str, Any]) -> dict[str, Any]:
+    """The only γ of RL before format 4."""
+    if not _takes_policy_gradient_steps(settings):
+        return settings
+    return settings | {"algo": {"transform": "sigmoid"} | settings["algo"]}
+
+
+def _takes_policy_gradient_steps(settings: dict[str, Any]) -> bool:
+    return "env" in settings and "type" not in settings["algo"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,6 +24,14 @@ from metarl_l2f.supervised.state import State
 # A bias before batch norm has no gradient but rounding, below this share of the largest layer's.
 NEGLIGIBLE = 1e-5
 HALVINGS = 6
+
+
+class Examples(NamedTuple):
+    """[task, example, ...], as a user's losses see them."""
+
+    inputs: Tensor
+    targets: Tensor
+    outputs: Tensor
 
 
 class Adaptation:
@@ -78,7 +87,12 @@ class Adaptation:
             self._frozen_features[step] = features
             if not self._algo.per_step_norm:
                 self._frozen_features[step + 1] = features
-        return task_losses(self._network.head(weights, features), self._targets)
+        batch = Examples(self._inputs, self._targets, self._network.head(weights, features))
+        losses = task_losses(batch.outputs, batch.targets)
+        return self._inner.inner_loss(self._state, weights, losses, batch)
+
+    def query_loss(self, losses: Tensor, batch: Examples) -> Tensor:
+        return self._inner.outer_loss(self._state, losses, batch)
 
     def outputs(self, weights: Parameters, steps: int, queries: Tensor) -> Tensor:
         """[task, query, output] for weights that have taken this many steps.

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from metarl_l2f.adaptation.steps import step_weights
 from metarl_l2f.common.tensors import mapped
-from metarl_l2f.supervised.adapting import Adaptation
+from metarl_l2f.supervised.adapting import Adaptation, Examples
 from metarl_l2f.supervised.losses import prototype_logits, task_losses, task_scores
 from metarl_l2f.supervised.method import Method
 from metarl_l2f.supervised.state import State
@@ -45,7 +45,8 @@ def outer_objective(
     for steps, weight in by_steps.items():
         outputs = adaptation.outputs(iterates[steps], steps, queries)
         losses = task_losses(outputs, targets)
-        terms.append(losses if weight == 1 else weight * losses)
+        own = adaptation.query_loss(losses, Examples(queries, targets, outputs))
+        terms.append(own if weight == 1 else weight * own)
 
     if algo.warp:
         warping = adapt(_learning(state, warp=True), *support)
@@ -53,7 +54,8 @@ def outer_objective(
             # Detached: the warp objective treats each iterate as a given point to step from.
             point = {name: weight.detach().requires_grad_() for name, weight in iterate.items()}
             stepped = warping.outputs(warping.step(point, step), step + 1, queries)
-            terms.append(task_losses(stepped, targets))
+            batch = Examples(queries, targets, stepped)
+            terms.append(warping.query_loss(task_losses(stepped, targets), batch))
 
     if method.prototypical:
         features = adaptation.prototype_features(torch.cat([episodes.support_inputs, queries], 1))

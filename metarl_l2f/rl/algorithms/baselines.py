@@ -1,42 +1,50 @@
-"""Baselines without meta-learning: a random start, one policy for all tasks, and an oracle.
+"""Baselines without meta-learning.
 
-At test they take MAML's steps.
+A random start and one policy for all tasks take MAML's steps at test. An oracle observes its task,
+and `scratch` learns each test task by TRPO.
 """
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from itertools import repeat
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
+import numpy as np
 import torch
 from pydantic import model_validator
-from torch import Tensor
+from torch import nn
 
-from metarl_l2f.adaptation.inner_loop import shortened
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.tensors import Parameters, Tree, as_vector
-from metarl_l2f.envs.family import Task
-from metarl_l2f.envs.settings import FamilySettings
-from metarl_l2f.rl.algorithm import Algorithm, Context, Metrics, Rollouts, Stage, State
-from metarl_l2f.rl.algorithms.maml.adaptation import RecordedAdaptation
+from metarl_l2f.envs.family import Array, Task
+from metarl_l2f.envs.task_numbers import as_matrix
+from metarl_l2f.rl.algorithm import (
+    Actor,
+    Algorithm,
+    Context,
+    Extras,
+    Metrics,
+    Rollouts,
+    Stage,
+    State,
+)
+from metarl_l2f.rl.algorithms.maml.adaptation import Adaptation, RecordedAdaptation
 from metarl_l2f.rl.algorithms.maml.algorithm import Maml
-from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch
+from metarl_l2f.rl.algorithms.maml.batches import MetaBatch
 from metarl_l2f.rl.algorithms.maml.config import MamlSettings
 from metarl_l2f.rl.algorithms.maml.networks import ExtraInputs
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.maths.trpo import Outcome
 
-HALVINGS = 20
+# A user's tasks may have any scale, so an oracle's inputs are standardised over this many.
+SCALED_TASKS = 100
 # With fewer, a task's fitted values reproduce its returns, and leave nothing to learn from.
 MIN_EPISODES = 4
 
 
 class BaselineSettings(MamlSettings):
-    @property
-    def is_trained(self) -> bool:
-        return self.baseline != "random"
-
     @property
     def changes_network(self) -> bool:
         return self.baseline == "oracle"
@@ -44,7 +52,9 @@ class BaselineSettings(MamlSettings):
     @property
     def shared_keys(self) -> set[str]:
         keys = super().shared_keys - {"trpo.hessian_fraction"}
-        keys -= set() if self.is_trained else {"trpo"}
+        if self.baseline == "scratch":
+            return keys - {"eval.later_rate_factor"}
+        keys -= {"trpo"} if self.baseline == "random" else set()
         return keys | {"eval.baseline_kl"} if self.inner_rate else keys
 
     def check(self, config: Config) -> None:
@@ -54,8 +64,9 @@ class BaselineSettings(MamlSettings):
 
     def build(self, context: Context) -> Algorithm:
         if self.baseline == "oracle":
-            return Pretrained(context, [TaskInputs(context.config.env)])
-        return Pretrained(context) if self.is_trained else RandomStart(context)
+            return Pretrained(context, [TaskInputs(context)])
+        kinds = {"random": RandomStart, "pretrain": Pretrained, "scratch": FromScratch}
+        return kinds[self.baseline](context)
 
     @model_validator(mode="after")
     def _has_no_pieces(self) -> Self:
@@ -71,19 +82,29 @@ class BaselineSettings(MamlSettings):
 class TaskInputs(ExtraInputs):
     """What an oracle observes of its task."""
 
-    def __init__(self, env: FamilySettings) -> None:
-        self._env, key = env, Key(0, "train")
-        with closing(env.build()) as family:
-            (task,) = family.sample_tasks(1, key.split, key.for_tasks())
-        super().__init__(len(env.task_features(task)))
+    def __init__(self, context: Context) -> None:
+        self._env = context.config.env
+        count = 1 if self._env.task_key else SCALED_TASKS
+        rows = list(map(self._env.task_features, context.sample_tasks(count, Key(0, "train"))))
+        super().__init__(len(rows[0]))
+        self._examples = torch.from_numpy(as_matrix(rows, self.size))
+
+    def parameters(self) -> Tree:
+        """In the checkpoint, so that an evaluation on other tasks reads them as training did."""
+        if self._env.task_key:  # a built-in family's are of about unit size
+            return {}
+        spread = self._examples.std(0, correction=0)
+        return {"task": {"mean": self._examples.mean(0), "scale": spread.where(spread > 0, 1)}}
 
     def task_features(self, tasks: Sequence[Task]) -> Parameters:
-        return {
-            "task": torch.tensor(list(map(self._env.task_features, tasks)), dtype=torch.float32)
-        }
+        rows = list(map(self._env.task_features, tasks))
+        return {"task": torch.from_numpy(as_matrix(rows, self.size))}
 
     def weights(self, meta: Tree, features: Parameters) -> Parameters:
-        return {"context": features["task"]}
+        if "task" not in meta:
+            return {"context": features["task"]}
+        mean, scale = (value.detach() for value in meta["task"].values())  # detached: not learned
+        return {"context": (features["task"] - mean) / scale}
 
 
 class Baseline(Maml):
@@ -94,19 +115,12 @@ class Baseline(Maml):
     ) -> Iterator[Stage]:
         """A policy that takes no steps plays once, and has used no episodes at any stage."""
         stages = super().adapt(state, rollouts, tasks, lanes, key)
-        return stages if self.model.inner.settings.inner_rate else repeat(next(stages))
+        return stages if self.model.inner.settings.inner_rate else itertools.repeat(next(stages))
 
-    def test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
-        """Nothing has fitted the weights to the inner rate, so each task's step is held to a KL."""
-        stepped = super().test_step(meta, weights, batch, step)
-        if not (limit := self.config.eval.baseline_kl):
-            return stepped
-        old: Any = self.model.distribution(weights, batch.inputs)
-
-        def is_near(new: Parameters) -> Tensor:
-            return batch.mean(old.kl(self.model.distribution(new, batch.inputs))) <= limit
-
-        return shortened(weights, stepped, is_near, HALVINGS)
+    def lanes_and_steps(self, logged: int, steps: int | None) -> tuple[int, int]:
+        if not self.model.inner.settings.inner_rate:
+            raise UserError(f"algo={self.config.algo.name} takes no steps. Give it a task.")
+        return super().lanes_and_steps(logged, steps)
 
 
 class RandomStart(Baseline):
@@ -128,6 +142,53 @@ class Pretrained(Baseline):
         played = adaptation.sample().trajectories
         adaptation.prepare(played)
         return self._outer_step(adaptation, played)
+
+
+@dataclass(frozen=True)
+class OneForEachTask(Actor):
+    actors: Sequence[Actor]
+
+    def act(self, carry: Array, *inputs: Array) -> tuple[Array, Array, Extras]:
+        outputs = [
+            actor.act(*(array[task : task + 1] for array in (carry, *inputs)))
+            for task, actor in enumerate(self.actors)
+        ]
+        actions, _, extras = zip(*outputs, strict=True)
+        log_probs = np.concatenate([own["log_probs"] for own in extras])
+        return np.concatenate(actions), carry, {"log_probs": log_probs}
+
+    def of_tasks(self, tasks: slice) -> Actor:
+        return OneForEachTask(self.actors[tasks])
+
+    def as_network(self) -> nn.Module:
+        return self.actors[0].as_network()
+
+
+class FromScratch(Pretrained):
+    """Each test task has its own copy of the untrained state, and a step is an update of that."""
+
+    def iterate(
+        self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key
+    ) -> tuple[State, Metrics]:
+        Adaptation(self.variant, state, rollouts, tasks, self.config.train.episodes, key).sample()
+        return state, {"accepted": False, "note": "skipped: each test task is learned on its own"}
+
+    def adapt(
+        self, state: State, rollouts: Rollouts, tasks: Sequence[Task], lanes: int, key: Key
+    ) -> Iterator[Stage]:
+        states = [state] * len(tasks)
+        for step in itertools.count():
+            learners = [
+                RecordedAdaptation(self.variant, own, rollouts, [task], lanes, key)
+                for own, task in zip(states, tasks, strict=True)
+            ]
+            actor = OneForEachTask([learner.actor() for learner in learners])
+            played = rollouts.collect(actor, tasks, lanes, 1, key)
+            yield Stage(step * lanes, actor, played)
+            for task, learner in enumerate(learners):
+                learner.prepare(own := played.of_tasks(slice(task, task + 1)))
+                states[task], _ = self._outer_step(learner, own)
+            key = key.next_batch()
 
 
 ALGORITHM = Baseline

@@ -1,6 +1,7 @@
 """What all backends share, and the one that runs rollouts in this process."""
 
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
@@ -18,6 +19,9 @@ from metarl_l2f.rl.trajectories import TASK, Trajectories
 
 Job = Callable[[Sampler], Any]
 
+# A policy's call costs as much as several steps of a light environment, so tasks share it.
+SHARD_LANES = 16
+
 
 class Backend(ABC):
     """A backend decides only where jobs run and how many shards a batch has."""
@@ -26,8 +30,9 @@ class Backend(ABC):
     def _run(self, jobs: Sequence[Job]) -> list[Any]:
         """Call each job with some sampler, and give the results in order."""
 
-    @abstractmethod
-    def _shards(self, tasks: int) -> int: ...
+    def _shards(self, tasks: int, lanes: int) -> int:
+        """Global generators are seeded for each shard, so the cut must not follow the workers."""
+        return math.ceil(tasks / max(1, SHARD_LANES // lanes)) if self.info.is_batched else tasks
 
     @abstractmethod
     def close(self) -> None: ...
@@ -45,7 +50,7 @@ class Backend(ABC):
     def collect(
         self, actor: Actor, tasks: Sequence[Task], lanes: int, episodes: int, key: Key
     ) -> Trajectories:
-        shards = self._shards(len(tasks))
+        shards = self._shards(len(tasks), lanes)
         edges = [len(tasks) * shard // shards for shard in range(shards + 1)]
         jobs = [
             methodcaller(
@@ -88,7 +93,7 @@ class InProcess(Backend):
         others = [self._helper.submit(job, self._samplers[1]) for job in jobs[1:]]
         return [jobs[0](self._samplers[0]), *(future.result() for future in others)]
 
-    def _shards(self, tasks: int) -> int:
+    def _shards(self, tasks: int, lanes: int) -> int:
         return min(tasks, len(self._samplers))
 
     def close(self) -> None:

@@ -109,9 +109,9 @@ class Cluster(Backend):
             raise OSError(f"the client is {self._client.status}")
         return len(self._client.nthreads())
 
-    def _shards(self, tasks: int) -> int:
+    def _shards(self, tasks: int, lanes: int) -> int:
         if self._spec.env.needs_workers:
-            return tasks  # as in local worker processes, for the same episodes
+            return super()._shards(tasks, lanes)  # as in local workers, for the same episodes
         with suppress(OSError):  # a lost scheduler is reported by the run that follows
             return min(tasks, max(1, self._workers()))
         return 1

@@ -48,10 +48,6 @@ class Processes(Backend):
                 "Look for a crash or an exit in its code, or for a lack of memory."
             ) from error
 
-    def _shards(self, tasks: int) -> int:
-        # Global generators are seeded for each shard, so only this cut suits any number of workers.
-        return tasks
-
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
 

@@ -86,7 +86,7 @@ class Simulators(Backend):
             ]
         )
 
-    def _shards(self, tasks: int) -> int:
+    def _shards(self, tasks: int, lanes: int) -> int:
         return tasks  # a restart then repeats one task's episodes and no more
 
     def close(self) -> None:

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import torch
+from torch import Tensor
 
 from metarl_l2f.common.pool import Result
-from metarl_l2f.common.tensors import Parameters, Tree, of_tasks, to_device
+from metarl_l2f.common.tensors import Parameters, of_tasks, to_device
 from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import Normaliser
-from metarl_l2f.rl.algorithm import Rollouts, Stage, State
+from metarl_l2f.rl.algorithm import Actor, Rollouts, Stage, State
 from metarl_l2f.rl.algorithms.maml.actor import actor_of
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks, prepared
+from metarl_l2f.rl.algorithms.maml.step_sizes import Proposal
 from metarl_l2f.rl.algorithms.maml.variant import Variant
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.trajectories import Trajectories
-
-Step = Callable[[Tree, Parameters, Batch, int], Parameters]
 
 
 @dataclass
@@ -42,17 +42,19 @@ class Adaptation:
         self.weights = self._model.unadapted(self.state, self.features)
         self._batches = self._steps = self._episodes_used = 0
 
-    def stages(self, rule: Step) -> Iterator[Stage]:
+    def stages(self) -> Iterator[Stage]:
         yield (stage := self.sample())
         batch = self.start(stage.trajectories)
         while True:
-            self.step(batch, rule)
+            self.step(batch)
             yield (stage := self.sample())
             batch = self.prepare(stage.trajectories)
 
+    def actor(self) -> Actor:
+        return actor_of(self._model.policy, self._model.folded(self.weights), self.normaliser)
+
     def sample(self) -> Stage:
-        actor = actor_of(self._model.policy, self._model.folded(self.weights), self.normaliser)
-        probe = self.variant.probe
+        actor, probe = self.actor(), self.variant.probe
         lanes = probe.lanes(self._batches, self.lanes) if probe else self.lanes
         played = self.rollouts.collect(actor, self.tasks, lanes, 1, self.key)
         self.key, self._batches = self.key.next_batch(), self._batches + 1
@@ -60,10 +62,16 @@ class Adaptation:
 
     def prepare(self, played: Trajectories) -> Batch:
         self._episodes_used += played.mask.shape[1]
+        self._add({"episode_length": torch.tensor(played.mask.sum(-1).mean((1, 2))).float()})
         return prepared(played, self.normaliser, self.variant.context.config.advantage, self._pool)
 
     def start(self, first: Trajectories, updates_scale: bool = False) -> Batch:
         """Move to where the first step starts from. Gives that step's batch."""
+        batch = self.read(first, updates_scale)
+        return self.prepare(self.sample().trajectories) if self.variant.probe else batch
+
+    def read(self, first: Trajectories, updates_scale: bool = False) -> Batch:
+        """Attenuate and modulate the weights, as these episodes say."""
         model, batch = self._model, self.prepare(first)
         if model.inner.reads_gradients:
             embedding = torch.cat(self._in_chunks(partial(model.embed, self.state), batch))
@@ -73,11 +81,21 @@ class Adaptation:
         for piece in model.network:
             self._add(piece.episode_features(first, self.normaliser))
         self.weights = model.start(self.state, self.features)
-        return self.prepare(self.sample().trajectories) if self.variant.probe else batch
+        return batch
 
-    def step(self, batch: Batch, rule: Step) -> None:
-        parts = self._in_chunks(lambda own, part: rule(self.state, own, part, self._steps), batch)
+    def step(self, batch: Batch) -> None:
+        def step_of(tasks: slice) -> tuple[Parameters, float | Tensor]:
+            weights, known = of_tasks(self.weights, tasks), of_tasks(self.features, tasks)
+            line = self._model.line(self.state, weights, part := batch.of_tasks(tasks), self._steps)
+            about = known["episode_length"], self._steps, known.get("factor0")
+            proposal = Proposal(self._model, weights, line, part, *about)
+            factor = self.variant.step_size(self.state, proposal)
+            return line(factor), factor
+
+        parts, factors = zip(*self._pool.map(step_of, chunks(self._pool, *batch.size)), strict=True)
         self.weights = {name: torch.cat([part[name] for part in parts]) for name in self.weights}
+        if isinstance(factors[0], Tensor):
+            self._add({f"factor{self._steps}": torch.cat(factors)})
         self._steps += 1
 
     def _add(self, features: Parameters) -> None:
@@ -101,9 +119,9 @@ class RecordedAdaptation(Adaptation):
         self.batches.append(super().prepare(played))
         return self.batches[-1]
 
-    def step(self, batch: Batch, rule: Step) -> None:
+    def step(self, batch: Batch) -> None:
         self.batches[-1] = Batch.join(self._in_chunks(self._model.for_replay, batch))
-        super().step(self.batches[-1], rule)
+        super().step(self.batches[-1])
         self.iterates.append(self.weights)
 
     def meta_batch(self, adapted: Trajectories) -> MetaBatch:

@@ -2,16 +2,20 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import cast
+from functools import partial
+from typing import Any, cast
+
+import torch
+from torch import Tensor
 
 from metarl_l2f.adaptation.l2f import gamma_statistics
 from metarl_l2f.common.arithmetic import quick_products
-from metarl_l2f.common.tensors import Parameters, Tree, from_vector, to_device
+from metarl_l2f.common.tensors import Tree, from_vector, to_device
 from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import initial_normaliser
-from metarl_l2f.rl.algorithm import Algorithm, Context, Metrics, Rollouts, Stage, State
+from metarl_l2f.rl.algorithm import Actor, Algorithm, Context, Metrics, Rollouts, Stage, State
 from metarl_l2f.rl.algorithms.maml.adaptation import Adaptation, RecordedAdaptation
-from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, fisher_samples
+from metarl_l2f.rl.algorithms.maml.batches import MetaBatch, chunks, fisher_samples
 from metarl_l2f.rl.algorithms.maml.config import MamlSettings
 from metarl_l2f.rl.algorithms.maml.networks import NetworkPiece
 from metarl_l2f.rl.algorithms.maml.objective import MetaObjective
@@ -20,6 +24,8 @@ from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.maths.trpo import Outcome
 from metarl_l2f.rl.trajectories import Trajectories
 
+# Of a batch, behind the logged KL of its step.
+LOGGED_SHARE = 0.05
 # The copies alive at the peak, as benchmarks/memory.py checks them: of an activation in one inner
 # step's graph and in that of Fisher products, and of a task's weights.
 PASS_COPIES, FISHER_COPIES, WEIGHT_COPIES = 5, 10, 14
@@ -47,7 +53,7 @@ class Maml(Algorithm):
         batch = adaptation.start(before, updates_scale=True)
         for _ in range(self.inner_steps):
             # θᵢ ← θᵢ − α ∇L(θᵢ; Dᵢ)
-            adaptation.step(batch, self.model.step)
+            adaptation.step(batch)
             # Sample D′ᵢ from π(θᵢ).
             after = adaptation.sample().trajectories
             batch = adaptation.prepare(after)
@@ -57,12 +63,26 @@ class Maml(Algorithm):
     def adapt(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], lanes: int, key: Key
     ) -> Iterator[Stage]:
-        return Adaptation(self.variant, state, rollouts, tasks, lanes, key).stages(self.test_step)
+        return Adaptation(self.variant, state, rollouts, tasks, lanes, key).stages()
+
+    def control_actors(
+        self, state: State, rollouts: Rollouts, tasks: Sequence[Task], first: Stage
+    ) -> dict[str, Actor]:
+        if not self.model.inner.reads_gradients:
+            return {}
+        adaptation = Adaptation(self.variant, state, rollouts, tasks, 0, Key(0, "test"))
+        adaptation.read(first.trajectories)
+        return {"attenuated_start": adaptation.actor()}
+
+    def lanes_and_steps(self, logged: int, steps: int | None) -> tuple[int, int]:
+        return logged, self.inner_steps if steps is None else steps
 
     def initial_state(self, key: Key) -> State:
         meta = self.model.initial_meta()
         scale = self.model.inner.embedding.initial_state(self.model.embedding_size(meta["initial"]))
-        learned = to_device(meta | self.variant.optimiser.initial_state(meta) | scale, self.device)
+        # Also beside a fixed rate, since an evaluation may leave that out.
+        others = self.variant.optimiser.initial_state(meta) | {"log_kl_factor": torch.zeros(1)}
+        learned = to_device(meta | others | scale, self.device)
         normaliser = initial_normaliser(self.config.policy, self.env.observation_scale)
         return learned | {"normaliser": normaliser.state()}
 
@@ -88,7 +108,9 @@ class Maml(Algorithm):
         outcome, optimiser = self._update(sampled, adaptation.state)
         meta = from_vector(outcome.parameters, sampled.meta, copy=True)
         normaliser = self._normaliser_after(adaptation, *played)
-        return adaptation.state | meta | optimiser | normaliser, self._metrics(outcome, sampled)
+        size = self.variant.step_size.after_seeing(adaptation.state, partial(self._slopes, sampled))
+        after = adaptation.state | meta | optimiser | normaliser | size
+        return after, self._metrics(outcome, sampled)
 
     def _update(self, sampled: MetaBatch, state: State) -> tuple[Outcome, Tree]:
         loss, optimiser = self.variant.outer_loss, self.variant.optimiser
@@ -96,9 +118,23 @@ class Maml(Algorithm):
             objective = MetaObjective(loss, sampled, self.pool, optimiser.hessian_fraction)
             return optimiser.step(objective, state, sampled.iteration)
 
-    def test_step(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Parameters:
-        factor = self.config.eval.later_rate_factor if step >= self.inner_steps else 1.0
-        return self.model.step(meta, weights, batch, step, factor)
+    def _slopes(self, sampled: MetaBatch) -> Tensor:
+        def of_chunk(tasks: slice) -> Tensor:
+            part = sampled.of_tasks(tasks)
+            start = self.model.start(part.meta, part.features)
+            return self.model.slopes(start, [start, *part.iterates][-1], part.batches[-1])
+
+        return torch.cat(self.pool.map(of_chunk, chunks(self.pool, *sampled.batches[-1].size)))
+
+    def _inner_kl(self, sampled: MetaBatch) -> float:
+        """By which the first step moved the policies, as a mean over states and tasks."""
+        support = sampled.supports[0]
+        batch = support.subsample(fisher_samples(support.size[1], LOGGED_SHARE))
+        old: Any = self.model.distribution(
+            self.model.start(sampled.meta, sampled.features), batch.inputs
+        )
+        new = self.model.distribution(sampled.iterates[0], batch.inputs)
+        return batch.mean(old.kl(new)).mean().item()
 
     def _normaliser_after(self, adaptation: Adaptation, *played: Trajectories) -> Tree:
         if self.config.policy.observations != "running":
@@ -114,6 +150,7 @@ class Maml(Algorithm):
             "kl": outcome.kl,
             "accepted": outcome.refusal is None,
             "backtracks": outcome.backtracks,
+            **({"inner_kl": self._inner_kl(sampled)} if sampled.iterates else {}),
             **({"note": outcome.refusal} if outcome.refusal else {}),
             **({} if gamma is None else gamma_statistics(gamma, list(sampled.meta["initial"]))),
         }

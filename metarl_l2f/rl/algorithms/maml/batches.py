@@ -29,6 +29,7 @@ class Batch(NamedTuple):
     actions: Tensor
     log_probs: Tensor
     advantages: Tensor
+    rewards: Tensor
     sample_weights: Tensor
     """Each sample's weight in its task's mean."""
     scores: Tensor | None = None
@@ -82,6 +83,23 @@ class Batch(NamedTuple):
         return type(self)(*(field[index] for field in self if field is not None))
 
 
+class Steps:
+    """A batch under some policy, as a user's losses see it: [task, sample, ...] tensors."""
+
+    def __init__(self, batch: Batch, policy: Distribution) -> None:
+        self.observations, self.actions, self.rewards = batch.inputs, batch.actions, batch.rewards
+        self.advantages, self.old_log_probs = batch.advantages, batch.log_probs
+        self.mean, self._policy = batch.mean, policy
+
+    @property
+    def log_probs(self) -> Tensor:
+        return self._policy.log_prob(self.actions)
+
+    @property
+    def entropy(self) -> Tensor:
+        return self._policy.entropy().expand_as(self.advantages)
+
+
 class MetaBatch(NamedTuple):
     """What one iteration sampled. Batches are numbered from the end, so −1 is the adapted one."""
 
@@ -103,6 +121,10 @@ class MetaBatch(NamedTuple):
     def supports(self) -> list[Batch]:
         """The batch behind each inner step."""
         return self.batches[-1 - len(self.iterates) : -1]
+
+    def factor(self, step: int) -> float | Tensor:
+        """On the rate of this inner step."""
+        return self.features.get(f"factor{step}", 1.0)
 
     @property
     def before_adapted(self) -> range:
@@ -147,6 +169,7 @@ def prepared(
             torch.where(mask[..., None], actions, 0),
             torch.where(mask, log_probs, 0),
             advantages(inputs, rewards, mask, settings).to(inputs.dtype),
+            torch.where(mask, rewards, 0),
             mask.to(inputs.dtype) / mask.sum((1, 2), keepdim=True),
         )
         return Batch(*(field.flatten(1, 2) for field in fields))

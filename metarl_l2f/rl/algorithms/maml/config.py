@@ -10,11 +10,16 @@ from metarl_l2f.adaptation.config import (
     WITH_SEVERAL_STEPS,
     AdaptationSettings,
 )
-from metarl_l2f.common.settings import Count, Fraction, Natural, Only
+from metarl_l2f.common.settings import Count, Fraction, Natural, NonNegative, Only, Positive
 from metarl_l2f.rl.algorithm_settings import AlgorithmSettings
 
 if TYPE_CHECKING:
     from metarl_l2f.rl.config import Config
+
+WITH_INNER_STEPS = Only(
+    "to MAML's steps. Those of algo=scratch are sized by trpo.max_kl",
+    lambda run: run.algo.baseline != "scratch",
+)
 
 
 class MamlSettings(AdaptationSettings, AlgorithmSettings):
@@ -24,6 +29,22 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
         *("adapted", "modulation", "warp", "outer", "baseline"),
     )
 
+    inner_rate: Annotated[NonNegative | None, WITH_INNER_STEPS] = None  # type: ignore[assignment]
+    """Size of those steps. With null, each task's step is sized by the KL that it moves by."""
+    inner_kl: Annotated[
+        Annotated[Positive, Field(le=100)] | None,
+        WITH_INNER_STEPS,
+        Only("with algo.inner_rate=null", lambda run: run.algo.inner_rate is None),
+    ] = None
+    """That KL, as a mean over states. With null, training learns it."""
+    transform: Annotated[
+        Literal["centred", "sigmoid"],
+        Only(
+            "to methods that attenuate, such as algo=l2f",
+            lambda run: run.algo.attenuation != "none",
+        ),
+    ] = "centred"
+    """L2F's γ: in (0, 2) and 1 at first, or as in its paper in (0, 1) and about ½ at first."""
     replay: Annotated[
         Literal["actions", "noise"],
         META_TRAINED,
@@ -52,8 +73,8 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
     """Iterations over which the outer loss moves from all inner steps to the last (MAML++)."""
     outer: Literal["trpo", "emaml", "promp"] = "trpo"
     """The outer update: MAML's, E-MAML's with credit for exploring, or ProMP's Adam steps."""
-    baseline: Literal["none", "random", "pretrain", "oracle"] = "none"
-    """No meta-learning: no training, one policy for all tasks, or one that observes the task."""
+    baseline: Literal["none", "random", "pretrain", "oracle", "scratch"] = "none"
+    """No meta-learning: no training, one policy for all tasks, an oracle, or TRPO on each task."""
 
     @property
     def changes_network(self) -> bool:

@@ -11,11 +11,11 @@ from functools import cached_property, partial
 import torch
 from torch import Tensor
 
-from metarl_l2f.adaptation.inner_loop import InnerLoop, Loss, task_gradients
-from metarl_l2f.common.tensors import Parameters, Tree, for_tasks
+from metarl_l2f.adaptation.inner_loop import InnerLoop, Line, Loss, task_gradients
+from metarl_l2f.common.tensors import Parameters, Tree, for_each_entry, for_tasks
 from metarl_l2f.policies.distributions import Distribution
 from metarl_l2f.policies.policy import Policy
-from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch
+from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, Steps
 from metarl_l2f.rl.algorithms.maml.inner_losses import InnerLoss
 from metarl_l2f.rl.algorithms.maml.networks import NetworkPiece
 
@@ -52,7 +52,8 @@ class Model:
 
     def embed(self, meta: Tree, weights: Parameters, batch: Batch) -> Tensor:
         """[task, feature] statistics of the tasks' gradients, before they are normalised."""
-        gradients = task_gradients(adapted_part(meta, weights), self.loss_beside(weights, batch))
+        loss = self.loss_beside(meta, weights, batch)
+        gradients = task_gradients(adapted_part(meta, weights), loss)
         return torch.cat([statistic(gradients) for statistic in self.statistics], dim=1)
 
     def unadapted(self, meta: Tree, features: Parameters) -> Parameters:
@@ -74,11 +75,15 @@ class Model:
         return weights
 
     def step(
-        self, meta: Tree, weights: Parameters, batch: Batch, step: int, factor: float = 1.0
+        self, meta: Tree, weights: Parameters, batch: Batch, step: int, factor: float | Tensor = 1.0
     ) -> Parameters:
         """The gradient step with this number, counted from 0."""
-        adapted, loss = adapted_part(meta, weights), self.loss_beside(weights, batch)
-        return weights | self.inner.step(meta, adapted, loss, step, factor)
+        return self.line(meta, weights, batch, step)(factor)
+
+    def line(self, meta: Tree, weights: Parameters, batch: Batch, step: int) -> Line:
+        adapted, loss = adapted_part(meta, weights), self.loss_beside(meta, weights, batch)
+        line = self.inner.line(meta, adapted, loss, step)
+        return lambda factor: weights | line(factor)
 
     def replay(
         self, meta: Tree, sampled: MetaBatch, is_subsample: bool = False
@@ -92,7 +97,7 @@ class Model:
         for step, (support, iterate) in enumerate(
             zip(sampled.supports, sampled.iterates, strict=True)
         ):
-            weights = self.step(meta, weights, support, step)
+            weights = self.step(meta, weights, support, step, sampled.factor(step))
             if is_subsample:
                 # It supplies only the derivative: its value is detached out and replaced by the
                 # full batch's, where the KL has its minimum.
@@ -103,11 +108,29 @@ class Model:
     def for_replay(self, weights: Parameters, batch: Batch) -> Batch:
         return self.inner_loss.for_replay(partial(self.distribution, weights), batch)
 
-    def loss_beside(self, weights: Parameters, batch: Batch) -> Loss:
+    def loss_beside(self, meta: Tree, weights: Parameters, batch: Batch) -> Loss:
         """The inner loss of the adapted tensors, with all others as in `weights`."""
-        return lambda adapted: self.inner_loss(
-            self.distribution(weights | adapted, batch.inputs), batch
-        )
+
+        def loss(adapted: Parameters) -> Tensor:
+            policy = self.distribution(weights | adapted, batch.inputs)
+            losses = self.inner_loss(policy, batch)
+            return self.inner.inner_loss(meta, adapted, losses, Steps(batch, policy))
+
+        return loss
+
+    def slopes(self, start: Parameters, adapted: Parameters, batch: Batch) -> Tensor:
+        """[task]: the rise of the adapted policies' return with the length of their steps."""
+
+        def loss(length: Parameters) -> Tensor:
+            weights = {
+                name: weight + for_each_entry(length["extra"], weight) * (weight - start[name])
+                for name, weight in adapted.items()
+            }
+            return batch.policy_loss(
+                self.distribution(weights, batch.inputs).log_prob(batch.actions)
+            )
+
+        return -task_gradients({"extra": torch.zeros_like(batch.rewards[:, 0])}, loss)["extra"]
 
     def distribution(self, weights: Parameters, inputs: Tensor) -> Distribution:
         return self.policy(self.folded(weights), inputs)

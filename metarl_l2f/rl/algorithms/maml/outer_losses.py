@@ -12,7 +12,7 @@ from torch import Tensor
 from metarl_l2f.adaptation.steps import step_weights
 from metarl_l2f.common.tensors import Parameters, Tree
 from metarl_l2f.policies.distributions import Distribution
-from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch
+from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, Steps
 from metarl_l2f.rl.algorithms.maml.model import Model
 from metarl_l2f.rl.maths.ppo import clipped_objective
 from metarl_l2f.rl.trajectories import Trajectories
@@ -35,10 +35,11 @@ class Surrogate:
         return {steps - last - 1: weight for steps, weight in by_steps.items()}
 
     def of_policy(self, policy: Distribution, batch: Batch) -> Tensor:
+        """[task]."""
         advantages, ratios = batch.sample_weights * batch.advantages, batch.ratios(policy)
         if self.clip is None:
-            return -(advantages * ratios).sum()
-        return -clipped_objective(ratios, advantages, self.clip).sum()
+            return -(advantages * ratios).sum(1)
+        return -clipped_objective(ratios, advantages, self.clip).sum(1)
 
 
 class Penalty(ABC):
@@ -86,11 +87,15 @@ class OuterLoss:
 
     def __call__(self, meta: Tree, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
         terms = [
-            weight * self.surrogate.of_policy(new[index], part.batches[index])
+            weight * self.of_policy(meta, new[index], part.batches[index])
             for index, weight in self.surrogate.weights(part).items()
         ]
         terms += [penalty(new, old, part) for penalty in self.penalties]
         return sum(terms[1:], terms[0])
+
+    def of_policy(self, meta: Tree, policy: Distribution, batch: Batch) -> Tensor:
+        losses = self.surrogate.of_policy(policy, batch)
+        return self.model.inner.outer_loss(meta, losses, Steps(batch, policy)).sum()
 
     def kl(self, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
         return _divergence(new, old, part, self.limited(part))

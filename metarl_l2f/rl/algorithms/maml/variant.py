@@ -20,6 +20,7 @@ from metarl_l2f.rl.algorithms.maml.outer_losses import (
     Penalty,
     Surrogate,
 )
+from metarl_l2f.rl.algorithms.maml.step_sizes import FixedRate, HalvedRate, SizedByKl
 from metarl_l2f.rl.algorithms.maml.warp import WarpLayers, WarpLoss
 
 
@@ -40,6 +41,7 @@ class Variant(NamedTuple):
     context: Context
     model: Model
     probe: Probe | None
+    step_size: FixedRate
     outer_loss: OuterLoss
     optimiser: Trpo | Promp
 
@@ -48,7 +50,10 @@ def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Vari
     config, env, algo = context.config, context.env, cast(MamlSettings, context.config.algo)
 
     # The start: θ, or what L2F or a user's rule makes of it.
-    inner = InnerLoop(algo)
+    # A step that a KL sizes has a rate of 1, and a factor on that for each task.
+    inner = InnerLoop(
+        algo.model_copy(update={"inner_rate": 1.0} if algo.inner_rate is None else {})
+    )
     probe = Probe(algo.probe_share) if inner.reads_gradients and algo.resample else None
     is_softmax = algo.adapted == "head" and env.spaces.choices  # whose mean gradient is zero
     statistics = [gradient_sizes if is_softmax else gradient_means]
@@ -65,6 +70,12 @@ def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Vari
         network.append(Modulation(config.policy, env))
 
     # The step, and the outer objective.
+    later = algo.inner_steps, config.eval.later_rate_factor
+    step_size = FixedRate(*later)
+    if algo.inner_rate is None:
+        step_size = SizedByKl(*later, algo.inner_kl)
+    elif algo.baseline != "none" and config.eval.baseline_kl:
+        step_size = HalvedRate(*later, config.eval.baseline_kl)
     inner_loss = FixedNoiseLoss() if algo.replay == "noise" else InnerLoss()
     penalties: list[Penalty] = [ExplorationCredit()] if algo.outer == "emaml" else []
     optimiser: Trpo | Promp = Trpo(config.trpo)
@@ -77,4 +88,4 @@ def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Vari
     surrogate = Surrogate(algo.multi_step_iterations, clip)
     loss = WarpLoss if algo.warp and algo.inner_steps > 1 else OuterLoss
     outer_loss = loss(model, surrogate, penalties, algo.limit_unadapted)
-    return Variant(context, model, probe, outer_loss, optimiser)
+    return Variant(context, model, probe, step_size, outer_loss, optimiser)

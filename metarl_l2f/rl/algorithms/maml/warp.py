@@ -50,8 +50,8 @@ class WarpLoss(OuterLoss):
             given = {
                 name: w.detach().requires_grad_(is_differentiated) for name, w in point.items()
             }
-            stepped = model.step(current, given | layers, support, step)
-            loss = loss + self.surrogate.of_policy(model.distribution(stepped, batch.inputs), batch)
+            stepped = model.step(current, given | layers, support, step, part.factor(step))
+            loss = loss + self.of_policy(current, model.distribution(stepped, batch.inputs), batch)
         return loss
 
 

@@ -1,0 +1,3 @@
+# @package _global_
+algo:
+  inner_rate: 0.1

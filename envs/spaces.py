@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
+from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
 from metarl_l2f.common.errors import UserError
@@ -79,19 +80,41 @@ class Spaces:
         _check_shapes(space, observation)
         return np.asarray(spaces.flatten(self.observation, observation))
 
+    def rows(self, observations: Any) -> list[Any] | None:
+        """A batch's single observations, or None for one that stands alone."""
+        space = self.observation
+        if isinstance(observations, list) and isinstance(space, spaces.Dict):
+            return observations
+        leaf, value = space, observations
+        while isinstance(leaf, spaces.Dict | spaces.Tuple):
+            first: Any = next(iter(leaf.keys())) if isinstance(leaf, spaces.Dict) else 0
+            leaf, value = leaf[first], value[first]
+        if leaf.shape is None or np.shape(value)[1:] != leaf.shape or not np.ndim(value):
+            return None
+        return list(iterate(batch_space(space, len(value)), observations))
+
     def to_env(self, actions: NDArray[Any]) -> NDArray[Any]:
         """Map [..., action] outputs into the action space: ±1 spans a bounded range."""
         space = self.action
         actions = actions.reshape(actions.shape[:-1] + (space.shape or ()))
         if not isinstance(space, spaces.Box):
             return (actions + getattr(space, "start", 0)).astype(space.dtype)
-        low, high = self._span
+        low, high = self.span
         scaled = np.clip((high + low) / 2 + actions * (high - low) / 2, space.low, space.high)
         is_integer = np.issubdtype(space.dtype, np.integer)
         return (scaled.round() if is_integer else scaled).astype(space.dtype)
 
+    def from_env(self, actions: NDArray[Any]) -> NDArray[Any]:
+        """[step, action] outputs that `to_env` maps to these [step, ...] actions."""
+        if not isinstance(self.action, spaces.Box):
+            numbers = actions - getattr(self.action, "start", 0)
+            return numbers.reshape(len(actions), -1).astype(np.int64)
+        low, high = self.span
+        outputs = (2 * actions - (high + low)) / np.where(high > low, high - low, 1)
+        return outputs.reshape(len(actions), -1).astype(np.float32)
+
     @cached_property
-    def _span(self) -> tuple[NDArray[Any], NDArray[Any]]:
+    def span(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """What outputs of ±1 stand for: the bounds, or themselves, or the side of a lone bound."""
         assert isinstance(self.action, spaces.Box)
         low, high = self.action.low, self.action.high

@@ -12,7 +12,8 @@ from metarl_l2f.common.errors import UserError
 
 if TYPE_CHECKING:
     from metarl_l2f.adaptation.rule import AdaptationRule
-    from metarl_l2f.api.rl import Agent, Run, load_run, train
+    from metarl_l2f.api.agent import Agent
+    from metarl_l2f.api.rl import Run, load_run, train
     from metarl_l2f.api.supervised import SupervisedRun, load_supervised, train_supervised
     from metarl_l2f.api.vec_env import make_vec_env
     from metarl_l2f.rl.algorithm import Actor, Algorithm, Continued, Stage

@@ -1,6 +1,6 @@
 """Conditioning of observations before the network reads them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -40,6 +40,10 @@ class Normaliser:
         centred = observations - self.mean.astype(np.float32)
         centred *= self.scale.astype(np.float32)
         return centred.astype(np.float32, copy=False)
+
+    def in_torch(self) -> Callable[[torch.Tensor], torch.Tensor]:
+        mean, scale = (torch.tensor(x, dtype=torch.float32) for x in (self.mean, self.scale))
+        return lambda observations: (observations - mean) * scale
 
     def after_seeing(
         self, parts: Iterable[NDArray[Any]], min_variance: float = MIN_VARIANCE

@@ -2,6 +2,8 @@
 
 import math
 import uuid
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -44,11 +46,22 @@ class Policy:
 
     def __call__(self, weights: Parameters, inputs: Tensor) -> Distribution:
         """The action distribution for [task, sample, feature] normalised observations."""
+        return self._distribution(self._network, weights, inputs)
+
+    def for_export(self, weights: Parameters) -> Callable[[Tensor], Distribution]:
+        """With one task's weights, in operations that can be traced."""
+        network = self._network
+        traceable = network.holding(weights) if isinstance(network, UserNetwork) else network
+        return partial(self._distribution, traceable, weights)
+
+    def _distribution(
+        self, network: Callable[[Parameters, Tensor], Tensor], weights: Parameters, inputs: Tensor
+    ) -> Distribution:
         if not self._choices:
             network_weights = {name: w for name, w in weights.items() if name != "log_std"}
             log_std = weights["log_std"][:, None].clamp(min=MIN_LOG_STD)
-            return Gaussian(self._network(network_weights, inputs), log_std)
-        logits = self._network(weights, inputs).unflatten(-1, (len(self._choices), -1))
+            return Gaussian(network(network_weights, inputs), log_std)
+        logits = network(weights, inputs).unflatten(-1, (len(self._choices), -1))
         if len(set(self._choices)) > 1:
             options = torch.arange(logits.shape[-1], device=logits.device)
             padding = torch.stack([options >= count for count in self._choices])

@@ -1,5 +1,7 @@
 """A user's `nn.Module` in place of the MLP."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -19,10 +21,7 @@ class UserNetwork:
         self._kwargs = settings.kwargs
         self._class = named_class(self._name, nn.Module, "nn.Module, as my_module:MyNet")
         self._example = torch.randn(4, *shape, generator=torch.Generator().manual_seed(0))
-        # Frozen parameters and buffers are not in checkpoints, so every process makes the same.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
-            module = self._construct()
+        module = self._seeded()
         self.frozen = frozen(module)
         self._run = PerTask(module, self._name, self._example)
         self._check_independence(trainable(module))
@@ -38,6 +37,20 @@ class UserNetwork:
                 f"observations. It must return {(x.shape[1], self._outputs)}."
             )
         return outputs
+
+    def holding(self, weights: Parameters) -> Callable[[Parameters, Tensor], Tensor]:
+        """A plain copy of the module, with one task's weights in place."""
+        module = self._seeded()
+        for name, parameter in trainable(module).items():
+            parameter.copy_(weights[name][0])
+        module.requires_grad_(False)
+        return lambda _, x: module(x[0].unflatten(-1, self._shape))[None]
+
+    def _seeded(self) -> nn.Module:
+        """Frozen parameters and buffers are not in checkpoints, so every process makes the same."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            return self._construct()
 
     def _construct(self) -> nn.Module:
         with blamed_on(f"{self._name}, called as (observation_shape, outputs, **policy.kwargs),"):

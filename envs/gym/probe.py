@@ -8,7 +8,7 @@ import numpy as np
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.envs.family import Array, Task, TaskFamily, task_identity
 
-PROBED_TASKS, PROBED_STEPS = 5, 1000
+PROBED_TASKS, PROBED_STEPS, PROBED_SEEDS = 5, 1000, 10
 
 
 def examine(
@@ -45,7 +45,7 @@ def examine(
         )
     elif len(distinct) == 1 and tasks > 1:
         warnings.append(f"{name} gave one and the same task {2 * tasks} times. Check sample_tasks.")
-    elif len(episodes) > 1 and len(set(episodes)) == 1:
+    elif len(episodes) > 1 and len(set(episodes)) == 1 and _stay_alike(family, distinct):
         warnings.append(
             f"The tasks cannot be told apart. {name} gave the same observations and rewards for "
             f"{len(episodes)} different tasks, under the same random actions. A sparse reward can "
@@ -59,9 +59,17 @@ def _tasks(family: TaskFamily, count: int, seed: int) -> list[Task]:
     return family.sample_tasks(count, "train", np.random.default_rng(seed))
 
 
-def _episode(family: TaskFamily, task: Task) -> bytes:
+def _stay_alike(family: TaskFamily, tasks: list[Task]) -> bool:
+    """One short episode, such as a pull of an arm, can agree by chance."""
+    return all(
+        len({_episode(family, task, seed) for task in tasks[:PROBED_TASKS]}) == 1
+        for seed in range(1, min(PROBED_SEEDS, PROBED_STEPS // family.info.horizon))
+    )
+
+
+def _episode(family: TaskFamily, task: Task, seed: int = 0) -> bytes:
     """All that a policy would see, under random actions that are the same every time."""
-    rng, spaces = np.random.default_rng(0), family.info.spaces
+    rng, spaces = np.random.default_rng(seed), family.info.spaces
     seen = [family.reset([task], 1, [rng])]
     for _ in range(min(family.info.horizon, PROBED_STEPS)):
         actions: Array

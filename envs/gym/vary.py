@@ -6,7 +6,6 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import reduce
-from operator import setitem
 from typing import Any
 from unittest import mock
 
@@ -15,9 +14,10 @@ from gymnasium.envs.registration import load_env_creator
 from gymnasium.spaces import Box, Tuple
 
 from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.spreads import Spread, is_number
 from metarl_l2f.common.streams import Split
 from metarl_l2f.envs.family import Task, task_identity
-from metarl_l2f.envs.gym.config import GymOptions, Spread, is_number
+from metarl_l2f.envs.gym.config import GymOptions
 from metarl_l2f.envs.gym.instances import Make
 from metarl_l2f.envs.gym.seeding import Env
 
@@ -42,7 +42,7 @@ class VariedTasks:
         self._arguments = [name for name in self._spreads if name in arguments]
         self._attributes = [n for n in self._spreads if n in attributes and n not in arguments]
         self._physics = [name for name in self._spreads if name not in self._defaults]
-        self._fields = self._model_fields(core) if self._physics else None
+        self._fields: Any = self._model_fields(core) if self._physics else None
         self._needs_new_instances = bool(self._arguments)
         self._try_the_extremes()
 
@@ -63,7 +63,10 @@ class VariedTasks:
         for name in self._attributes:
             *path, last = name.split(".")
             holder, value = reduce(_part, path, core), self._typed(name, task[name])
-            (setitem if isinstance(holder, dict) else setattr)(holder, last, value)
+            if isinstance(holder, dict):
+                holder[last] = value
+            else:
+                setattr(holder, last, value)
         if self._fields:
             own: Any = core
             self._fields.apply(own.model, own.data, {name: task[name] for name in self._physics})
@@ -95,7 +98,7 @@ class VariedTasks:
         spreads = self._spreads.items()
         for place in range(max(len(one.values) for _, one in spreads)):
             task = {name: one.values[place % len(one.values)] for name, one in spreads}
-            for name in self._physics if self._fields else ():
+            for name in self._physics:
                 self._fields.check(name, task[name])
             env = self._built(task)
             try:

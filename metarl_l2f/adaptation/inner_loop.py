@@ -97,7 +97,7 @@ class InnerLoop:
 
     def inner_loss(self, meta: Tree, weights: Parameters, losses: Tensor, batch: Any) -> Tensor:
         """What a user's rule makes of the [task] losses that a step descends."""
-        adapted = {name: weights[name] for name in meta["initial"]}
+        adapted = {name: weights[name] for name in meta["initial"] if name in weights}
         return self._rule.inner_loss(meta["rule"], adapted, losses, batch)
 
     def outer_loss(self, meta: Tree, losses: Tensor, batch: Any) -> Tensor:

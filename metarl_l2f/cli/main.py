@@ -16,6 +16,8 @@ COMMANDS = {
     "train-rl": "meta-train a policy, then evaluate it",
     "eval-rl": "evaluate a run after each adaptation step",
     "render": "film a run before and after each adaptation step",
+    "tune": "search for an RL method's settings on validation tasks",
+    "export": "write an adapted policy as ONNX",
     "train-supervised": "meta-train a few-shot regressor or classifier, then evaluate it",
     "eval-supervised": "evaluate such a run after each adaptation step",
     "predict": "adapt it to a few labelled pictures, and name new ones",

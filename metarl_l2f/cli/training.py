@@ -11,6 +11,7 @@ import yaml
 from metarl_l2f.cli import usage
 from metarl_l2f.common.errors import UserError, report
 from metarl_l2f.config.choices import training_config, training_configs
+from metarl_l2f.config.files import with_config_file
 from metarl_l2f.config.kinds import Kind
 from metarl_l2f.config.overrides import Choices, parse_one, parse_sweep
 from metarl_l2f.runs.checkpoints import ConfigT
@@ -46,7 +47,8 @@ def train_command(
         parser.epilog = _keys_help(kind, arguments)
     flags = parser.parse_intermixed_args(arguments)
     if flags.multirun and not flags.cfg:
-        return _sweep(kind, train, *parse_sweep(flags.words), flags.config_dir)
+        shared, runs = parse_sweep(flags.words)
+        return _sweep(kind, train, with_config_file(shared), runs, flags.config_dir)
     config = training_config(kind, parse_one(flags.words), flags.config_dir)
     if flags.cfg:
         print(yaml.safe_dump(config.plain(), sort_keys=False, allow_unicode=True), end="")
@@ -124,4 +126,5 @@ def _keys_help(kind: Kind[Any], arguments: list[str]) -> str:
     ]
     own = f"{groups[0]}={config.subject_name} algo={config.algo.name}"
     title = f"keys, with their defaults for {own} (try --help {groups[0]}=NAME algo=NAME)"
-    return "".join(lists) + usage.section(title, dict(usage.key_entries(config)))
+    from_file = {"config=FILE": "A YAML file of these keys. Typed ones override it."}
+    return "".join(lists) + usage.section(title, from_file | dict(usage.key_entries(config)))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, get_args
 
 from metarl_l2f.common.errors import UserError, suggestion
 from metarl_l2f.common.settings import Settings, differences, flatten
+from metarl_l2f.config.files import with_config_file
 from metarl_l2f.config.kinds import Kind
 from metarl_l2f.config.overrides import Choices
 from metarl_l2f.runs import trust
@@ -46,7 +47,7 @@ def training_configs(
     kind: Kind[ConfigT], runs: Sequence[Mapping[str, Any]], directory: Path | None = None
 ) -> list[ConfigT]:
     """A key applies to those of the runs that can use it, and is refused if none can."""
-    typed = [dict(flatten(choices)) for choices in runs]
+    typed = list(map(with_config_file, runs))
     drafts = [_draft(kind, choices, directory) for choices in typed]
     used = {key for own, (_, idle) in zip(typed, drafts, strict=True) for key in own.keys() - idle}
     configs = []

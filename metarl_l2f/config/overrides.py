@@ -21,7 +21,7 @@ Choices = dict[str, Any]
 PATH_KEYS = {
     *("out", "run", "runs", "address", "rollouts.address", "support", "images"),
     *("task.root", "task.splits", "task.cache", "task.backbone", "model.start_from"),
-    *("backbone", "video", "box"),
+    *("backbone", "video", "box", "config", "episodes"),
 }
 # These stay text when they look like numbers.
 NAME_KEYS = {"env.id", "algo.name", "algo.module", "policy.module", "log.wandb_project"}
@@ -83,7 +83,7 @@ def _with_braces(arguments: Sequence[str]) -> Iterator[str]:
         words = list(run)
         texts = [word.partition("=")[2] for word in words]
         joined = f"{{{','.join(texts)}}}"
-        is_split = len(words) > 1 and key.endswith(("vary", "kwargs", "space"))
+        is_split = len(words) > 1 and key.endswith(("vary", "kwargs", "space", "task"))
         if (
             is_split
             and any(text.count("[") != text.count("]") for text in texts)

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
-
 from metarl_l2f.common.errors import UserError, suggestion
 from metarl_l2f.common.settings import flatten
 from metarl_l2f.config.choices import idle_keys, refuse_idle, training_configs
-from metarl_l2f.config.groups import YAML_ERRORS
+from metarl_l2f.config.files import read_keys
 from metarl_l2f.config.kinds import RL, SUPERVISED, Kind
 from metarl_l2f.config.overrides import MAX_SWEEP, Choices
 from metarl_l2f.experiments.studies.plan import MAIN_TEST, Study, Trial, evaluation_key
@@ -23,14 +21,9 @@ def read_study(name: str, directory: Path | None, data: Choices) -> tuple[str, S
     built_in = RL.groups.options("study") | SUPERVISED.groups.options("study")
     if not (file := built_in.get(name, Path(name).expanduser())).is_file():
         raise UserError(f"{name} is neither a study nor a file. {suggestion(name, built_in)}")
+    content = read_keys(file)
     try:
-        content = OmegaConf.to_container(OmegaConf.load(file), resolve=True)
-    except YAML_ERRORS as error:
-        raise UserError(f"{file} cannot be read. Repair it, as UTF-8:\n{error}") from None
-    try:
-        if not isinstance(content, dict):
-            raise UserError("a study has keys such as envs and methods, and this is a list.")
-        study = Study.parse({str(key): value for key, value in content.items()})
+        study = Study.parse(content)
         study = study.model_copy(update={"settings": dict(flatten(study.settings)) | data})
         return file.stem, study, plan_trials(study, directory)
     except UserError as error:
@@ -61,12 +54,15 @@ def _lines(kind: Kind[Any], study: Study, directory: Path | None) -> Iterator[Tr
     own, shared = study.lines, dict(flatten(study.settings))
     if placed := {kind.config.subject, "out", "resume"} & set(shared).union(*own.values()):
         raise UserError(f"The study chooses each run's {placed.pop()}. Leave that key out.")
+    for name in study.subjects:
+        if twice := sorted(study.subject_keys(name).keys() & shared.keys()):
+            raise UserError(f"Both {name} and settings have {twice[0]}. Leave one out.")
     if overruled := [key for key in shared if all(key in keys for keys in own.values())]:
         raise UserError(
             f"Every method has its own {overruled[0]}, so the shared one would change nothing."
         )
     pairs = list(itertools.product(study.subjects, own))
-    runs = [{kind.config.subject: subject} | shared | own[method] for subject, method in pairs]
+    runs = [study.subject_keys(subject) | shared | own[method] for subject, method in pairs]
     tests = {
         evaluation_key(test): training_configs(
             kind, [r | dict(flatten(test)) for r in runs], directory

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from metarl_l2f.reporting.intervals import Estimate, estimate, significant
 from metarl_l2f.reporting.plots import Curve
 from metarl_l2f.reporting.tables import stage_title
@@ -18,6 +20,35 @@ class Seeds(NamedTuple):
     """Each seed's `steps`, as in returns.json or scores.json."""
     metric: str
     """In words."""
+
+    @property
+    def sign(self) -> int:
+        """1 if a higher score is better."""
+        return -1 if self.metric == METRIC_WORDS["mse"] else 1
+
+    @property
+    def axis(self) -> str:
+        return "episodes" if self.metric == "return" else "step"
+
+    @property
+    def is_level(self) -> bool:
+        """Whether it takes steps that use no episodes, as an oracle does."""
+        later = [step for seed in self.evaluations for step in seed[1:]]
+        return bool(later) and all(step.get("episodes") == 0 for step in later)
+
+    def by_use(self) -> dict[int, list[float]]:
+        """Every seed's score, at each point of the axis that all have reached."""
+        return {
+            seeds[0].get("episodes", step): [seed["mean"] for seed in seeds]
+            for step, seeds in enumerate(zip(*self.evaluations, strict=False))
+        }
+
+    def gain(self) -> Estimate | None:
+        """Of RL's first step, across seeds."""
+        points = list(self.by_use().items())
+        if self.axis != "episodes" or len(self.evaluations) < 2 or len(points) < 2 or points[0][0]:
+            return None
+        return estimate(np.subtract(points[1][1], points[0][1]))
 
     def steps(self) -> list[list[Mapping[str, Any]]]:
         """For each step, the seeds that were evaluated that far."""
@@ -34,6 +65,8 @@ class Seeds(NamedTuple):
         for step, seeds in enumerate(steps):
             fewer = f" ({len(seeds)} of {count} seeds)" if len(seeds) < count else ""
             cells[stage_title(step, seeds[0].get("episodes"))] = f"{self._estimate(seeds)}{fewer}"
+        if gain := self.gain():
+            cells["gain"] = str(gain)
         if len(steps) > 1 and len(steps[1]) > 1:
             cells["worst seed"] = significant(self._worst(steps[1]))
         return cells
@@ -56,7 +89,7 @@ class Seeds(NamedTuple):
         return estimate([seed["mean"] for seed in seeds])
 
     def _worst(self, seeds: Sequence[Mapping[str, Any]]) -> float:
-        return (max if self.metric == METRIC_WORDS["mse"] else min)(seed["mean"] for seed in seeds)
+        return (min if self.sign > 0 else max)(seed["mean"] for seed in seeds)
 
 
 def mean_curve(label: str, curves: Sequence[Sequence[tuple[float, float]]]) -> Curve:

@@ -20,7 +20,7 @@ from metarl_l2f.runs.files import write_atomically
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("-", "--", ":", "-.")
-LEGEND_WIDTH = 28
+LEGEND_WIDTH, TALLEST_COLUMN = 28, 6
 EPISODES_USED = "episodes used for each task"
 # Past this ratio of the most episodes to the fewest, their axis is logarithmic.
 LINEAR_RANGE = 30
@@ -29,6 +29,7 @@ styled = matplotlib.rc_context(
         "text.parse_math": False,  # labels hold users' text
         "axes.spines.top": False,
         "axes.spines.right": False,
+        "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
         "axes.grid": True,
         "grid.alpha": 0.25,
         "axes.titlesize": 10,
@@ -53,7 +54,7 @@ class Fit(NamedTuple):
 @styled
 def adaptation_figure(panels: Mapping[str, Sequence[Curve]], metric: str = "return") -> Figure:
     """Returns are against the episodes used, and supervised scores against steps."""
-    axis = EPISODES_USED if metric == "return" else "adaptation steps"
+    axis = EPISODES_USED if metric in ("return", "regret") else "adaptation steps"
     panels = {title: _with_levels(curves) for title, curves in panels.items()}
     figure = curves_figure(panels, axis, f"{metric}, with 95% interval")
     for axes, curves in zip(figure.axes, panels.values(), strict=True):
@@ -79,10 +80,12 @@ def _with_levels(curves: Sequence[Curve]) -> list[Curve]:
 
 @styled
 def curves_figure(panels: Mapping[str, Sequence[Curve]], xlabel: str, ylabel: str) -> Figure:
-    """A row for each title."""
-    figure = Figure(figsize=(8, 3.6 * len(panels)), layout="constrained")
-    rows = figure.subplots(len(panels), squeeze=False)[:, 0]
-    for axes, (title, curves) in zip(rows, panels.items(), strict=True):
+    """A panel for each title."""
+    columns = 1 + (len(panels) > TALLEST_COLUMN)
+    rows = -(-len(panels) // columns)
+    figure = Figure(figsize=(8 * columns, 3.6 * rows), layout="constrained")
+    for place, (title, curves) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(rows, columns, place)
         draw_curves(axes, curves)
         axes.set(title=wrapped(title, 75), xlabel=xlabel, ylabel=ylabel)
     return figure
@@ -169,8 +172,16 @@ def routes_figure(rows: Mapping[str, Mapping[str, Sequence[tuple[Any, Any]]]]) -
 @styled
 def save_figure(figure: Figure, path: Path) -> None:
     content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:], dpi=120)
+    undated = {"CreationDate": None} if path.suffix == ".pdf" else None
+    figure.savefig(content, format=path.suffix[1:], dpi=120, metadata=undated)
     write_atomically(path, content.getvalue())
+
+
+def save_for_paper(figure: Figure, stem: Path) -> list[Path]:
+    files = [stem.with_name(f"{stem.name}.{suffix}") for suffix in ("png", "pdf")]
+    for file in files:
+        save_figure(figure, file)
+    return files
 
 
 def draw_curves(axes: Axes, curves: Sequence[Curve]) -> None:

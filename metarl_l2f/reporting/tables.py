@@ -20,6 +20,8 @@ LATEX_WORDS = {
     "[": "{[}",  # after a row's \\, a bare bracket would be read as a length
     "]": "{]}",
     "*": "{*}",
+    # pdfLaTeX has none of these as text.
+    **{"²": r"\textsuperscript{2}", "γ": r"$\gamma$", "λ": r"$\lambda$", "α": r"$\alpha$"},
     **{character: "\\" + character for character in "&%$#_{}"},
 }
 STAGE_TITLE = re.compile(r"step \d+|\d+ episodes? used")
@@ -75,6 +77,10 @@ class Table:
             ["" if cell is None else " ".join(str(cell).split()) for cell in row]
             for row in [self._columns, *self._rows]
         ]
+
+
+def latex_comments(*lines: str) -> str:
+    return "".join(f"% {' '.join(line.split())}\n" for line in lines)
 
 
 def stage_title(step: int, episodes: int | None) -> str:

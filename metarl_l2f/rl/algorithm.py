@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
-from torch import nn
+from torch import Tensor
 
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.pool import TaskPool
 from metarl_l2f.common.tensors import Tree
 from metarl_l2f.envs.family import Array, FamilyInfo, Task
 from metarl_l2f.envs.spaces import Spaces
+from metarl_l2f.policies.distributions import Distribution
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.trajectories import Memory, Trajectories
 
@@ -27,6 +28,8 @@ State = Tree
 """All that an algorithm has learned, and all that a checkpoint holds."""
 Metrics = dict[str, Any]
 Extras = dict[str, Array]
+InTorch = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], tuple[Distribution, Tensor]]
+"""From the arguments of `Actor.act` but its noise, the action's distribution and the next carry."""
 
 
 class Actor(ABC):
@@ -59,11 +62,8 @@ class Actor(ABC):
     def of_tasks(self, tasks: slice) -> "Actor":
         """The actor for one shard of the tasks."""
 
-    def as_network(self) -> nn.Module:
-        """For export: `act` of one task, without its noise, on [lane, ...] tensors.
-
-        It gives the action's distribution for [1, lane], and the next carry.
-        """
+    def in_torch(self) -> InTorch:
+        """For export, of an actor with one task."""
         raise UserError("Only the built-in algorithms can be exported. Use Run.adapt from Python.")
 
     def initial_memory(self, lanes: tuple[int, int], spaces: Spaces) -> Memory:
@@ -83,8 +83,8 @@ class Continued(Actor):
     def of_tasks(self, tasks: slice) -> Actor:
         return Continued(self._actor.of_tasks(tasks), self._memory.at(tasks))
 
-    def as_network(self) -> nn.Module:
-        return self._actor.as_network()
+    def in_torch(self) -> InTorch:
+        return self._actor.in_torch()
 
     def initial_memory(self, lanes: tuple[int, int], spaces: Spaces) -> Memory:
         return self._memory.at(np.s_[:, : lanes[1]])

@@ -13,7 +13,7 @@ from torch import Tensor
 from metarl_l2f.adaptation.inner_loop import task_gradients
 from metarl_l2f.adaptation.l2f import gradient_sizes
 from metarl_l2f.common.tensors import Parameters
-from metarl_l2f.supervised.adapting import Adaptation
+from metarl_l2f.supervised.adapting import Adaptation, Examples
 from metarl_l2f.supervised.losses import class_means, task_losses
 from metarl_l2f.supervised.networks.leo import decoded, decoder_correlation, relations
 
@@ -29,7 +29,10 @@ class LeoAdaptation(Adaptation):
     def support_loss(self, step: int, weights: Parameters) -> Tensor:
         if step < self._algo.leo.latent_steps:
             weights = self._from_latent(weights["latent"])
-        return self._summed_loss(weights["classifier"])
+        logits = self._logits(weights["classifier"], self._inputs)
+        losses = self._targets.shape[1] * task_losses(logits, self._targets)
+        batch = Examples(self._inputs, self._targets, logits)
+        return self._inner.inner_loss(self._state, weights, losses, batch)
 
     def outputs(self, weights: Parameters, steps: int, queries: Tensor) -> Tensor:
         return self._logits((weights if steps else self._unattenuated)["classifier"], queries)

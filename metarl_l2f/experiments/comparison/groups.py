@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from metarl_l2f.common.settings import typed
-from metarl_l2f.experiments.comparison.run_results import RunResult
+from metarl_l2f.experiments.comparison.run_results import RlResult, RunResult
+from metarl_l2f.experiments.differences import conditions
+from metarl_l2f.experiments.seeds import Seeds
 from metarl_l2f.runs.hashing import digest
 from metarl_l2f.supervised.results import partial_set_warning
 
@@ -17,6 +19,11 @@ class Group(NamedTuple):
     label: str
     runs: list[RunResult]
     """One for each seed."""
+
+    @property
+    def seeds(self) -> Seeds:
+        steps = [run.results["steps"] for run in self.runs if run.results]
+        return Seeds(steps, self.runs[0].metric)
 
 
 def group_runs(runs: Sequence[RunResult]) -> tuple[list[Group], list[str]]:
@@ -32,7 +39,7 @@ def group_runs(runs: Sequence[RunResult]) -> tuple[list[Group], list[str]]:
     for seeds in by_settings.values():
         members = list(seeds.values())
         by_subject[members[0].subject].append(members)
-    scores = runs[0].results_name
+    scores = runs[0].results_name if runs else ""
     if len(by_subject) > 1:
         warnings.append(
             f"Protocols differ: {scores} on {', '.join(by_subject)} are not comparable."
@@ -44,7 +51,7 @@ def group_runs(runs: Sequence[RunResult]) -> tuple[list[Group], list[str]]:
         shown = _shown_keys(firsts)
         groups += [Group(subject, _label(members[0], shown), members) for members in siblings]
         warnings += [warning for members in siblings for warning in _step_warnings(members)]
-        if keys := _varying([_protocol(first) for first in firsts]):
+        if keys := _varying([_comparable(first) for first in firsts]):
             where = f"on {subject}, in {', '.join(keys)}"
             warnings.append(f"Protocols differ {where}: the {scores} are not comparable.")
     return groups, warnings
@@ -54,6 +61,11 @@ def _protocol(run: RunResult) -> dict[str, Any]:
     if not (results := run.results):
         return run.protocol
     return run.protocol | {"eval.checkpoint": results["checkpoint"]["name"]}
+
+
+def _comparable(run: RunResult) -> dict[str, Any]:
+    """An RL method's own batches and checkpoint are part of it, and show in its row."""
+    return conditions(run.protocol) if isinstance(run, RlResult) else _protocol(run)
 
 
 def _settings(run: RunResult) -> dict[str, Any]:

@@ -5,8 +5,7 @@ A result is labelled by what it says of itself, and a run without one by its che
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -24,8 +23,7 @@ from metarl_l2f.experiments.comparison.schemas import (
 )
 from metarl_l2f.rl import results as rl_results
 from metarl_l2f.rl.config import Config as RlConfig
-from metarl_l2f.runs.checkpoint_files import read_checkpoint_file
-from metarl_l2f.runs.checkpoints import Checkpoint, Progress, load_checkpoint, subject_of
+from metarl_l2f.runs.checkpoints import Checkpoint, Progress, load_checkpoint
 from metarl_l2f.runs.config import RunConfig
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.labels import training_labels
@@ -40,7 +38,6 @@ from metarl_l2f.supervised.results import METRIC_WORDS
 CURVE_POINTS = 100
 NOTHING_READABLE = "it has no result, readable checkpoint or config.yaml."
 FROM_USERS_FILES = ("folder", "embeddings", "meta_dataset", "videos")
-RUN_MARKS = ("provenance.jsonl", "metrics.jsonl", "checkpoints", "eval")
 
 
 @dataclass(frozen=True)
@@ -93,7 +90,8 @@ class RunResult(ABC):
     @classmethod
     def read(cls, folder: RunFolder, warnings: list[str]) -> Iterator[Self]:
         """One, or two if eval/ holds the result of another run."""
-        results, metrics = cls._read_results(folder), cls._read_metrics(folder, warnings)
+        results = cls._read_results(cls.results_file(folder))
+        metrics = cls._read_metrics(folder, warnings)
         checkpoint = None
         try:
             checkpoint = load_checkpoint(cls.config_class, folder.path, "last")
@@ -136,6 +134,18 @@ class RunResult(ABC):
             )
 
     @classmethod
+    def of_evaluation(cls, file: Path) -> Self:
+        """From the result alone, wherever it lies."""
+        results = cls._read_results(file)
+        if not (results and results["training"]):
+            raise UserError(
+                f"{file} is of format 1, and does not say how its run was trained. "
+                "Evaluate the run again, or name the run's folder."
+            )
+        about = results["subject"], results["seed"], results["training"]
+        return cls(file.parent, *about, dict(flatten(results["protocol"])), [], results)
+
+    @classmethod
     def _from_config_file(cls, folder: RunFolder, metrics: list[Row]) -> Checkpoint[Any]:
         try:
             config = cls.config_class.parse(upgraded_settings(folder.read_settings()))
@@ -146,8 +156,8 @@ class RunResult(ABC):
         return Checkpoint(folder.checkpoint_file(), "last", progress, config, {}, origin, done)
 
     @classmethod
-    def _read_results(cls, folder: RunFolder) -> dict[str, Any] | None:
-        if not (file := cls.results_file(folder)).exists():
+    def _read_results(cls, file: Path) -> dict[str, Any] | None:
+        if not file.exists():
             return None
         try:
             return cls.results_class.model_validate(json.loads(file.read_bytes())).model_dump()
@@ -207,49 +217,6 @@ class SupervisedResult(RunResult):
     def _metric_key(self) -> str:
         logged = (key for row in self.metrics[:1] for key in METRIC_WORDS if f"{key}_post" in row)
         return next(logged, self.results["metric"] if self.results else "")
-
-
-KINDS: tuple[type[RunResult], ...] = RlResult, SupervisedResult
-
-
-def read_runs(paths: Sequence[str | Path]) -> tuple[list[RunResult], list[str]]:
-    """Each path is a run, or a folder with runs somewhere below it. Also says what is left out."""
-    found: dict[Path, Path] = {}
-    for typed in paths:
-        path = Path(typed).expanduser()
-        marked = {file.parent for name in RUN_MARKS for file in path.rglob(name)}
-        if not (below := sorted(one for one in marked if _looks_like_run(RunFolder(one)))):
-            problem = "holds no run" if path.exists() else "does not exist"
-            raise UserError(f"{path} {problem}. Give the folders that training wrote.")
-        found |= {run.resolve(): run for run in below}
-
-    runs: list[RunResult] = []
-    warnings: list[str] = []
-    for folder in map(RunFolder, found.values()):
-        if kind := _kind_of(folder):
-            runs += kind.read(folder, warnings)
-        else:
-            warnings.append(f"{folder.path} is left out: {NOTHING_READABLE}")
-    if not runs:
-        raise UserError("\n".join(["There is nothing to compare.", *warnings]))
-    return runs, warnings
-
-
-def _looks_like_run(folder: RunFolder) -> bool:
-    files = [folder.metrics_file, folder.checkpoint_file(), folder.path / "provenance.jsonl"]
-    return any(file.is_file() for file in [*files, *(kind.results_file(folder) for kind in KINDS)])
-
-
-def _kind_of(folder: RunFolder) -> type[RunResult] | None:
-    settings = None
-    with suppress(UserError, OSError):
-        settings = read_checkpoint_file(folder.checkpoint_file()).header["config"]
-    evaluated = [kind for kind in KINDS if kind.results_file(folder).is_file()]
-    if settings is None and not evaluated and folder.config_file.is_file():
-        settings = folder.read_settings()
-    if settings:
-        return RlResult if subject_of(settings) == "env" else SupervisedResult
-    return evaluated[0] if evaluated else None
 
 
 def _is_result_of(results: dict[str, Any], checkpoint: Checkpoint[Any]) -> bool:

@@ -15,7 +15,8 @@ MAIN_TEST = ""
 
 
 class Study(Settings):
-    envs: list[str] = Field(default_factory=list)
+    envs: list[str] | dict[str, Choices] = Field(default_factory=list)
+    """Names, or for each heading the keys of its environment."""
     tasks: list[str] = Field(default_factory=list)
     """In place of `envs`, for supervised runs."""
     methods: Annotated[dict[str, Choices], Field(min_length=1)]
@@ -34,7 +35,11 @@ class Study(Settings):
 
     @property
     def subjects(self) -> list[str]:
-        return self.envs or self.tasks
+        return list(self.envs or self.tasks)
+
+    def subject_keys(self, subject: str) -> Choices:
+        own = dict(flatten(self.envs[subject])) if isinstance(self.envs, dict) else {}
+        return {"env" if self.envs else "task": "gym" if "env.id" in own else subject} | own
 
     @property
     def lines(self) -> dict[str, Choices]:
@@ -85,6 +90,12 @@ class Trial(NamedTuple):
     @property
     def config(self) -> Any:
         return self.tests[MAIN_TEST]
+
+    @property
+    def heading(self) -> str:
+        """The study's own name for its subject, or else the subject's."""
+        is_named = self.subject != self.config.subject_name
+        return self.subject if is_named else self.config.subject_label
 
     def with_seed(self, seed: int) -> Self:
         tests = {key: each.model_copy(update={"seed": seed}) for key, each in self.tests.items()}

@@ -38,6 +38,8 @@ class Evaluation(BaseModel):
     distribution: Distribution
     notes: list[str] = []
     routes: list[Route] = []
+    gain: Step | None = None
+    """Of RL's first step, paired over tasks."""
 
 
 class Record(BaseModel):

@@ -7,17 +7,24 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from metarl_l2f.experiments.differences import (
+    Method,
+    all_differences,
+    conditions,
+    write_differences,
+)
+from metarl_l2f.experiments.regret import Reference, Regrets, write_regrets
 from metarl_l2f.experiments.seeds import WORST_NOTE, Seeds, mean_curve
 from metarl_l2f.experiments.studies.plan import MAIN_TEST, Study, Trial, evaluation_key, words
 from metarl_l2f.experiments.studies.records import Evaluation, Record, is_finished
-from metarl_l2f.reporting.intervals import significant
+from metarl_l2f.reporting.intervals import Estimate, significant
 from metarl_l2f.reporting.plots import (
     adaptation_figure,
     curves_figure,
     routes_figure,
-    save_figure,
+    save_for_paper,
 )
-from metarl_l2f.reporting.tables import Table, markdown_text
+from metarl_l2f.reporting.tables import Table, latex_comments, markdown_text
 from metarl_l2f.runs.checkpoints import CHECKPOINT_WORDS
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.labels import TASK_WORDS
@@ -75,6 +82,9 @@ def report(name: str, study: Study, trials: Sequence[Trial], out: Path) -> dict[
         write_atomically(folder / f"{stem}.md", "\n".join([*parts, _method_note(lines, script)]))
         write_atomically(folder / f"{stem}.csv", Table(list(_flat_rows(sections))).csv())
         write_atomically(folder / "seeds.csv", Table(list(_seed_rows(lines))).csv())
+        blocks = [latex_comments(title) + table.latex() for title, table in tables.items()]
+        write_atomically(folder / f"{stem}.tex", "\n".join([latex_comments(NOTE), *blocks]))
+        _compare(sections, folder)
         _draw(study, sections, folder)
     return tables
 
@@ -86,7 +96,7 @@ def _sections(study: Study, trials: Sequence[Trial], out: Path) -> Iterator[_Sec
             lines.setdefault((trial.subject, trial.method), _Line(trial, [])).records.append(record)
     for name in study.subjects:
         if own := [lines[name, method] for method in study.lines if (name, method) in lines]:
-            subject = _either(line.trial.config.subject_label for line in own)
+            subject = _either(line.trial.heading for line in own)
             titles = {
                 f"{subject}, {label}": evaluation_key(keys) for label, keys in study.tests.items()
             }
@@ -130,7 +140,7 @@ def _flat_rows(sections: Sequence[_Section]) -> Iterator[dict[str, Any]]:
     for _, test, lines in sections:
         for line in lines:
             names = {
-                line.trial.config.subject: line.trial.subject,
+                line.trial.config.subject: _subject(line.trial),
                 "test": test,
                 "method": line.trial.method,
             }
@@ -143,7 +153,7 @@ def _seed_rows(lines: Sequence[_Line]) -> Iterator[dict[str, Any]]:
         for record in records:
             main, scores = record.evaluations[MAIN_TEST], [score for _, score in record.validation]
             yield {
-                trial.config.subject: trial.subject,
+                trial.config.subject: _subject(trial),
                 "method": trial.method,
                 "seed": record.settings["seed"],
                 "checkpoint_iteration": main.checkpoint["iteration"],
@@ -155,7 +165,31 @@ def _seed_rows(lines: Sequence[_Line]) -> Iterator[dict[str, Any]]:
                     if step.episodes is not None
                 },
                 **{f"{main.split}_step_{k}": step.mean for k, step in enumerate(main.steps)},
+                **(Estimate.read(main.gain.model_dump()).columns("gain_") if main.gain else {}),
             }
+
+
+def _subject(trial: Trial) -> str:
+    return trial.heading if trial.subject == "gym" else trial.subject
+
+
+def _compare(sections: Sequence[_Section], folder: Path) -> None:
+    """Methods are set against each other only where they were scored on the same tasks."""
+    found, regrets = [], []
+    for title, test, lines in sections:
+        alike: dict[str, list[_Line]] = defaultdict(list)
+        for line in lines:
+            alike[repr(conditions(line.trial.tests[test].effective()))].append(line)
+        for own in alike.values():
+            methods = [Method(line.trial.method, line.seeds(test)) for line in own]
+            found += all_differences(methods, {"tasks": title})
+            for line, method in zip(own, methods, strict=True):
+                if line.trial.config.effective().get("algo.baseline") == "oracle":
+                    regrets.append(Regrets(title, Reference.of_oracle(method), methods))
+                    break
+    if found:
+        write_differences(found, folder / "differences.csv")
+    write_regrets(regrets, folder)
 
 
 def _method_note(lines: Sequence[_Line], script: str) -> str:
@@ -182,7 +216,7 @@ def _draw(study: Study, sections: Sequence[_Section], folder: Path) -> None:
         for title, test, lines in sections
     }
     metric = sections[0].lines[0].seeds(MAIN_TEST).metric
-    save_figure(adaptation_figure(panels, metric), folder / "adaptation.png")
+    save_for_paper(adaptation_figure(panels, metric), folder / "adaptation")
     learning = {
         title.rpartition(": ")[0]: [
             mean_curve(trial.method, [r.curve for r in own]) for trial, own in lines
@@ -192,7 +226,7 @@ def _draw(study: Study, sections: Sequence[_Section], folder: Path) -> None:
     }
     progress = "environment steps" if study.envs else "iterations"
     figure = curves_figure(learning, progress, f"training {metric} after adapting")
-    save_figure(figure, folder / "learning.png")
+    save_for_paper(figure, folder / "learning")
 
     routes: dict[str, dict[str, list[Any]]] = defaultdict(dict)
     for title, test, lines in sections:
@@ -200,4 +234,4 @@ def _draw(study: Study, sections: Sequence[_Section], folder: Path) -> None:
             if trial.method in study.paths and (own := records[0].evaluations[test].routes):
                 routes[title][trial.method] = [(route.goal, route.positions) for route in own]
     if routes:
-        save_figure(routes_figure(routes), folder / "paths.png")
+        save_for_paper(routes_figure(routes), folder / "paths")

@@ -13,7 +13,6 @@ from typing import Self
 import numpy as np
 import torch
 from pydantic import model_validator
-from torch import nn
 
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.tensors import Parameters, Tree, as_vector
@@ -24,6 +23,7 @@ from metarl_l2f.rl.algorithm import (
     Algorithm,
     Context,
     Extras,
+    InTorch,
     Metrics,
     Rollouts,
     Stage,
@@ -160,8 +160,8 @@ class OneForEachTask(Actor):
     def of_tasks(self, tasks: slice) -> Actor:
         return OneForEachTask(self.actors[tasks])
 
-    def as_network(self) -> nn.Module:
-        return self.actors[0].as_network()
+    def in_torch(self) -> InTorch:
+        return self.actors[0].in_torch()
 
 
 class FromScratch(Pretrained):

@@ -31,6 +31,7 @@ from metarl_l2f.rl.algorithm import (
     Context,
     Continued,
     Extras,
+    InTorch,
     Metrics,
     Rollouts,
     Stage,
@@ -122,6 +123,18 @@ class RecurrentActor(Actor):
 
     def of_tasks(self, tasks: slice) -> Actor:
         return replace(self)
+
+    def in_torch(self) -> InTorch:
+        observations, rewards = self.observations.in_torch(), self.rewards.in_torch()
+        weights = self._tensors
+
+        def step(
+            carry: Tensor, seen: Tensor, action: Tensor, reward: Tensor, starts: Tensor
+        ) -> tuple[Distribution, Tensor]:
+            inputs = self.network.inputs(observations(seen), action, rewards(reward), starts)
+            return self.network.step(weights, carry, inputs)
+
+        return step
 
     def inputs(self, observation: Array, action: Array, reward: Array, starts: Array) -> Tensor:
         reward = self.rewards(reward.astype(np.float32))
@@ -215,6 +228,11 @@ class Rl2(Algorithm):
             played = rollouts.collect(actor, tasks, lanes, 1, key)
             yield Stage(episodes_used, actor, played)
             actor, key = Continued(fresh, played.memory), key.next_batch()
+
+    def lanes_and_steps(self, logged: int, steps: int | None) -> tuple[int, int]:
+        if (steps or 0) > logged:
+            raise UserError(f"Each of RL²'s steps takes an episode. Give {steps}, or fewer steps.")
+        return 1, logged if steps is None else steps
 
     def actor(self, state: State) -> RecurrentActor:
         weights = {name: state["network"][name] for name in ("memory", "policy")}

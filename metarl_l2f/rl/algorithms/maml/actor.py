@@ -13,7 +13,7 @@ from metarl_l2f.envs.family import Array
 from metarl_l2f.policies.mlp import layer_names
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.policies.policy import MIN_LOG_STD, Policy
-from metarl_l2f.rl.algorithm import Actor, Extras
+from metarl_l2f.rl.algorithm import Actor, Extras, InTorch
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ class PolicyActor(Actor):
 
     def of_tasks(self, tasks: slice) -> Actor:
         return replace(self, weights={name: w[tasks] for name, w in self.weights.items()})
+
+    def in_torch(self) -> InTorch:
+        policy, normalised = self.policy.for_export(self._tensors), self.normaliser.in_torch()
+        return lambda carry, observation, *_: (policy(normalised(observation)), carry)
 
     @cached_property
     def _tensors(self) -> Parameters:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from metarl_l2f.adaptation.l2f import gamma_statistics
 from metarl_l2f.common.arithmetic import quick_products
+from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.tensors import Tree, from_vector, to_device
 from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import initial_normaliser
@@ -75,6 +76,8 @@ class Maml(Algorithm):
         return {"attenuated_start": adaptation.actor()}
 
     def lanes_and_steps(self, logged: int, steps: int | None) -> tuple[int, int]:
+        if logged < 2:
+            raise UserError("A gradient step compares episodes with each other. Give two or more.")
         return logged, self.inner_steps if steps is None else steps
 
     def initial_state(self, key: Key) -> State:

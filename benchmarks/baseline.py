@@ -146,7 +146,9 @@ class Baseline:
         log_probs = policy(self.unflatten(theta), support.observations).log_prob(support.actions)
         loss = -(support.advantages * log_probs.sum(-1)).mean()
         (gradient,) = torch.autograd.grad(loss, theta, create_graph=differentiable)
-        return self.unflatten(theta - cast(MamlSettings, self.config.algo).inner_rate * gradient)
+        rate = cast(MamlSettings, self.config.algo).inner_rate
+        assert rate is not None  # the built-in environments have one
+        return self.unflatten(theta - rate * gradient)
 
     def loss_and_kl(self, theta: Tensor, tasks: list[Any], differentiable: bool) -> Any:
         losses, kls = [], []

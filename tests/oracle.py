@@ -50,6 +50,8 @@ class Oracle:
         if self.algo.attenuation == "task":
             w1, b1, w2, b2 = part(meta, "attenuator.").values()
             gamma = torch.sigmoid(w2 @ torch.relu(w1 @ task.embedding + b1) + b2)
+        if self.algo.attenuation != "none" and self.algo.transform == "centred":
+            gamma = 2 * gamma
         weights = {name: gamma[index] * initial[name] for index, name in enumerate(initial)}
         found = [fixed | (weights if self.algo.attenuation == "static" else initial)]
         if self.algo.modulation:

@@ -27,7 +27,8 @@ class Problem:
         actions = spaces.Discrete(3) if discrete else spaces.Box(-1, 1, (2,))
         env = FamilyInfo(Spaces(spaces.Box(-1, 1, (2,)), actions), 3, None, 1)
         self.settings = config.algo
-        _, self.model, self._probe, self._loss, _ = build_variant(Context(config, env, None))
+        variant = build_variant(Context(config, env, None, None))
+        self.model, self._probe, self._loss = variant.model, variant.probe, variant.outer_loss
         fresh = self.model.initial_meta()
         # The encoder's layers are wide, and as much noise would saturate everything after them.
         noisy = {
@@ -104,4 +105,5 @@ class Problem:
         distribution = self.model.distribution(weights, inputs)
         actions = distribution.sample(self._noise(longest, 3 if self.discrete else 2))
         log_probs = distribution.log_prob(actions)
-        return Batch(inputs, actions, log_probs, self._noise(longest), mask / lengths)
+        advantages = self._noise(longest)
+        return Batch(inputs, actions, log_probs, advantages, advantages, mask / lengths)

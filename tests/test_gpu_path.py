@@ -12,6 +12,7 @@ import metarl_l2f
 from metarl_l2f.common import arithmetic
 from metarl_l2f.common.pool import open_pool
 from metarl_l2f.rl.algorithms.maml.algorithm import Maml
+from metarl_l2f.rl.algorithms.maml.model import Model
 
 # Between them these have every kind of piece. `make gpu-check` runs all the methods.
 CASES = [
@@ -47,9 +48,9 @@ def test_a_run_trains_and_evaluates_as_on_the_cpu(case, cases):
 
 
 def test_gpu_check_reports_a_tensor_on_the_wrong_device(cases, monkeypatch):
-    step = Maml.test_step
+    start = Model.start
     monkeypatch.setattr(
-        Maml, "test_step", lambda *own: {n: w + torch.zeros(1) for n, w in step(*own).items()}
+        Model, "start", lambda *own: {n: w + torch.zeros(1) for n, w in start(*own).items()}
     )
     with pretend_gpu():
         assert gpu_check.check(cases["RL fomaml"])["result"].startswith("FAILS")

@@ -1,7 +1,7 @@
 # L2F against MAML with the same steps, MAML with the same episodes, and one attenuation for all tasks.
 envs: [nav2d]
 seeds: [1, 2, 3]
-settings: {eval.checkpoint: last}
+settings: {algo.transform: sigmoid, eval.checkpoint: last}
 methods:
   MAML: {algo: maml}
   L2F: {algo: l2f}

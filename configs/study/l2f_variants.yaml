@@ -1,7 +1,7 @@
 # Attempts to make L2F win at MAML's number of episodes, scored on validation tasks.
 envs: [nav2d]
 seeds: [1, 2, 3]
-settings: {eval.split: validation, eval.checkpoint: last}
+settings: {algo.transform: sigmoid, eval.split: validation, eval.checkpoint: last}
 methods:
   MAML: {algo: maml}
   MAML, limited: {algo: maml, algo.name: maml_limited, algo.limit_unadapted: true}

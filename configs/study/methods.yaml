@@ -1,6 +1,6 @@
 # Every method after 60 iterations on navigation, with the same settings.
 envs: [nav2d]
-settings: {train.iterations: 60, eval.checkpoint: last}
+settings: {algo.transform: sigmoid, train.iterations: 60, eval.checkpoint: last}
 methods:
   maml: {algo: maml}
   fomaml: {algo: fomaml}

@@ -8,7 +8,8 @@ methods:
   MAML++: {algo: mamlpp}
   Warp-MAML: {algo: warp}
   L2F: {algo: l2f}
-  Warp-MAML + L2F: {algo: warp_l2f}
+  L2F, γ below 1: {algo: l2f, algo.transform: sigmoid}
+  Warp-MAML + L2F: {algo: warp_l2f, algo.transform: sigmoid}
   RL²: {algo: rl2, eval.checkpoint: auto}
   random start: {algo: random, seed: 1}
   pretrained: {algo: pretrain, seed: 1}

@@ -34,7 +34,7 @@ class AlgorithmSettings(Settings):
         """The step of adaptation that training optimises, and validation scores."""
         return 1
 
-    def lanes_and_episodes(self, config: "Config") -> tuple[int, int]:
+    def lanes_and_episodes(self, config: "Config", horizon: int) -> tuple[int, int]:
         """Of each task's batch in training."""
         return config.train.episodes, 1
 

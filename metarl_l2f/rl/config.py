@@ -98,6 +98,7 @@ class Config(RunConfig):
         **RunConfig.neutral_values,
         **dict.fromkeys(("trpo.hessian_fraction", "env.vary", "env.wrappers")),
         "algo.transform": "sigmoid",
+        "algo.wait_out_episodes": False,
         "eval.controls": True,
     }
     distribution_keys = ("env.vary",)

@@ -52,7 +52,9 @@ class Setup:
 
     def training_bytes(self) -> tuple[int, int]:
         """The peaks of an iteration's episodes and of its update."""
-        lanes, episodes = self.config.algo.lanes_and_episodes(self.config)
+        lanes, episodes = self.config.algo.lanes_and_episodes(
+            self.config, self.rollouts.info.horizon
+        )
         return self._bytes(self.config.train.tasks, lanes * episodes, is_training=True)
 
     def check_training_fits(self) -> None:

@@ -97,7 +97,7 @@ def test_conjugate_gradient_solves_and_stays_finite_after_converging(seed, size)
 def test_subsample_takes_distinct_real_samples_and_reweights_them(lengths, count):
     lengths = torch.tensor(lengths)[:, None]
     index = torch.arange(50.0).expand(len(lengths), -1)
-    subset = Batch(index, index, index, index, (index < lengths) / lengths).subsample(count)
+    subset = Batch(index, index, index, index, index, (index < lengths) / lengths).subsample(count)
     for chosen, shares, length in zip(subset.inputs, subset.sample_weights, lengths, strict=True):
         real = chosen[shares > 0]
         assert len(real.unique()) == min(count, length)

@@ -180,7 +180,7 @@ def test_the_clipped_objective_by_hand():
 def test_the_gradient_is_that_of_ppos_loss_on_the_real_steps(actions):
     with tiny_setup(RL2 | {"algo.entropy": 0.3}) as setup:
         env = FamilyInfo(Spaces(gymnasium.spaces.Box(-1, 1, (2,)), actions), 4, np.ones(2), 1)
-        algorithm = Rl2(Context(setup.config, env, setup.algorithm.pool))
+        algorithm = Rl2(Context(setup.config, env, setup.algorithm.pool, None))
     torch.manual_seed(0)
     network, like = algorithm.network, algorithm.initial_state(TRAINING_KEY)["network"]
     vector = (as_vector(like) + 0.1 * torch.randn_like(as_vector(like))).double()

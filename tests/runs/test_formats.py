@@ -59,6 +59,8 @@ def test_every_method_evaluates_resumes_and_trains_to_its_recorded_numbers(algo)
         assert column(resumed.metrics, "accepted") == [True, True]
         return
     choices = {"algo": algo} | AS_RECORDED | recorded.get("choices", {})
+    if old.settings["algo"].get("attenuation", "none") != "none":
+        choices["algo.transform"] = "sigmoid"
     rows = metarl_l2f.train(choices | MACHINE).metrics + resumed.metrics
     assert column(rows, "return_post") == pytest.approx(recorded["return_post"], rel=1e-3)
     assert column(rows, "kl") == pytest.approx(recorded["kl"], rel=0.02, abs=1e-6)

@@ -2,6 +2,7 @@
 # The cheetah's settings. They are not tuned for the ant.
 algo:
   inner_rate: 0.1
+  transform: sigmoid
 policy:
   initial_std: 0.5
   observations: running

@@ -1,4 +1,5 @@
 # @package _global_
+# For any family, with steps that a KL sizes: see docs/results.md.
 # Nothing is known of the observations' scale, and steps in Python are slow.
 policy:
   hidden: [64, 64]
@@ -11,4 +12,4 @@ train:
 advantage:
   gae_lambda: 0.95
 trpo:
-  max_kl: 0.02
+  max_kl: 0.03

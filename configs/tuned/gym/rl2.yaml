@@ -1,8 +1,10 @@
 # @package _global_
-# Not tuned. A worker plays one task at a time, so a task's trials are what it can batch.
 algo:
-  trials: 4
+  trials: null
+  wait_out_episodes: true
+  decay_iterations: 80
 train:
-  tasks: 16
+  iterations: 80
+  tasks: 32
   episodes: 4
-  validation_tasks: 20
+  validate_every: 20

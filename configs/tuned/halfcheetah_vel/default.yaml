@@ -2,6 +2,7 @@
 # Chosen on validation tasks, for all methods alike: see docs/results.md.
 algo:
   inner_rate: 0.06
+  transform: sigmoid
 policy:
   initial_std: 0.25
   observations: running

@@ -1,4 +1,4 @@
 # @package _global_
-# From the study rl2_cheetah_tuning.
+# Chosen on validation tasks: see docs/results.md.
 policy:
   initial_std: 0.5

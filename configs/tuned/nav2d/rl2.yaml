@@ -1,5 +1,5 @@
 # @package _global_
-# From the study rl2_navigation_tuning.
+# Chosen on validation tasks: see docs/results.md.
 algo:
   decay_iterations: 150
 policy:

@@ -40,6 +40,7 @@ class Evaluation(BaseModel):
     routes: list[Route] = []
     gain: Step | None = None
     """Of RL's first step, paired over tasks."""
+    controls: dict[str, dict[str, Any]] = {}
 
 
 class Record(BaseModel):

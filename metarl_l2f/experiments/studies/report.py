@@ -166,6 +166,7 @@ def _seed_rows(lines: Sequence[_Line]) -> Iterator[dict[str, Any]]:
                 },
                 **{f"{main.split}_step_{k}": step.mean for k, step in enumerate(main.steps)},
                 **(Estimate.read(main.gain.model_dump()).columns("gain_") if main.gain else {}),
+                **{name: control["mean"] for name, control in main.controls.items()},
             }
 
 

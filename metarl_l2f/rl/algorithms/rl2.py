@@ -49,6 +49,8 @@ VALUE_WEIGHT, MAX_GRADIENT_NORM, FINAL_RATE_SHARE = 0.5, 0.5, 0.1
 MIN_VARIANCE = 1e-20
 # A thread takes about this many steps of a minibatch, or this many whole trials.
 CHUNK_STEPS, CHUNK_TRIALS = 1600, 32
+# With fewer in an iteration, as in one trial of a bandit, PPO follows noise.
+STEPS_OF_A_TASK = 32
 # Of the network's activations at every step, as benchmarks/memory.py checks it.
 ACTIVATION_COPIES = 2
 
@@ -59,8 +61,8 @@ class Rl2Settings(AlgorithmSettings):
     type: Literal["rl2"] = "rl2"
     memory: Annotated[Count, Field(le=4096)] = 64
     """Units of the GRU. policy.hidden shapes the policy's and the critic's heads."""
-    trials: Count = 1
-    """Trials of each training task in an iteration, played side by side."""
+    trials: Count | None = 1
+    """Trials of each task in an iteration, side by side. With null, short episodes get several."""
     rate: Positive = 3e-3
     """Adam's rate."""
     decay_iterations: Natural = 200
@@ -75,6 +77,8 @@ class Rl2Settings(AlgorithmSettings):
     """How far π / π_old may stray from 1 before a sample stops counting."""
     entropy: NonNegative = 0.0
     """Bonus on the policy's entropy."""
+    wait_out_episodes: bool = False
+    """Discount an episode that ends early as if it had lasted until the horizon."""
 
     @property
     def shared_keys(self) -> set[str]:
@@ -83,8 +87,9 @@ class Rl2Settings(AlgorithmSettings):
     def trained_steps(self, config: Config) -> int:
         return config.train.episodes - 1
 
-    def lanes_and_episodes(self, config: Config) -> tuple[int, int]:
-        return self.trials, config.train.episodes
+    def lanes_and_episodes(self, config: Config, horizon: int) -> tuple[int, int]:
+        episodes = config.train.episodes
+        return self.trials or math.ceil(STEPS_OF_A_TASK / (episodes * horizon)), episodes
 
     def check(self, config: Config) -> None:
         if config.policy.module:
@@ -153,6 +158,8 @@ class Trials(NamedTuple):
     actions: Tensor
     rewards: Tensor
     mask: Tensor
+    waits: Tensor
+    """At an episode's last step, how many were left until the horizon."""
 
 
 class Sequences(NamedTuple):
@@ -194,7 +201,8 @@ class Rl2(Algorithm):
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key
     ) -> tuple[State, Metrics]:
         actor, settings = self.actor(state), self.settings
-        played = rollouts.collect(actor, tasks, settings.trials, self.config.train.episodes, key)
+        sizes = settings.lanes_and_episodes(self.config, self.env.horizon)
+        played = rollouts.collect(actor, tasks, *sizes, key)
         trials = self.trials(actor, played)
 
         states, old, values = self.replay(state["network"], trials)
@@ -259,7 +267,9 @@ class Rl2(Algorithm):
         )
         starts = packed(np.broadcast_to(np.arange(played.mask.shape[-1]) == 0, played.mask.shape))
         inputs = actor.inputs(packed(played.observations), last_action, last_reward, starts)
-        tensors = inputs, *map(torch.from_numpy, (actions, rewards, mask))
+        time, lasted = np.arange(played.mask.shape[-1]), played.mask.sum(-1, keepdims=True)
+        waits = packed((time == lasted - 1) * (self.env.horizon - lasted))
+        tensors = inputs, *map(torch.from_numpy, (actions, rewards, mask, waits))
         return Trials(*(tensor.to(self.device) for tensor in tensors))
 
     def replay(self, weights: Tree, trials: Trials) -> tuple[Tensor, Distribution, Tensor]:
@@ -291,7 +301,10 @@ class Rl2(Algorithm):
         """Advantages across a trial's episodes, and the critic's standardised targets."""
         before, mask = Normaliser.of_state(state["value_normaliser"]), trials.mask
         values = (outputs.double() / before.scale.item() + before.mean.item()) * mask
-        advantages = generalised_advantages(trials.rewards.double(), values, self.config.advantage)
+        # Otherwise a fall only brings the next episode's rewards nearer, and costs nothing.
+        waits = trials.waits if self.settings.wait_out_episodes else None
+        rewards, settings = trials.rewards.double(), self.config.advantage
+        advantages = generalised_advantages(rewards, values, settings, waits)
         returns = advantages + values
         after = before.after_seeing([before(returns[mask][:, None].cpu().numpy())], MIN_VARIANCE)
         targets = (returns - after.mean.item()) * after.scale.item()

@@ -20,11 +20,17 @@ class AdvantageSettings(Settings):
     """λ of generalised advantage estimation."""
 
 
-def generalised_advantages(rewards: Tensor, values: Tensor, settings: AdvantageSettings) -> Tensor:
-    """GAE along the last axis. Both are zero on the padding, and so is the value after the end."""
+def generalised_advantages(
+    rewards: Tensor, values: Tensor, settings: AdvantageSettings, waits: Tensor | None = None
+) -> Tensor:
+    """GAE along the last axis. Both are zero on the padding, and so is the value after the end.
+
+    `waits` counts steps without reward that pass between each step and the next.
+    """
+    discount = settings.discount if waits is None else settings.discount ** (1 + waits.double())
     next_values = torch.nn.functional.pad(values[..., 1:], (0, 1))
-    errors = rewards + settings.discount * next_values - values
-    return discounted_sums(errors, settings.discount * settings.gae_lambda)
+    errors = rewards + discount * next_values - values
+    return discounted_sums(errors, discount * settings.gae_lambda)
 
 
 def advantages(
@@ -41,11 +47,18 @@ def advantages(
     return standardised(generalised_advantages(rewards, values.view_as(rewards), settings), mask)
 
 
-def discounted_sums(values: Tensor, discount: float) -> Tensor:
-    """Σₖ discountᵏ · values[t + k] along the last axis, in log₂(time) passes."""
+def discounted_sums(values: Tensor, discount: float | Tensor) -> Tensor:
+    """Σₖ discountᵏ · values[t + k] along the last axis, in log₂(time) passes.
+
+    A tensor has the discount after each step.
+    """
     sums, reach = values.clone(), 1
     while reach < values.shape[-1]:
-        sums[..., :-reach] += discount**reach * sums[..., reach:]
+        if isinstance(discount, Tensor):
+            sums[..., :-reach] += discount[..., :-reach] * sums[..., reach:]
+            discount = discount * discount.roll(-reach, -1)
+        else:
+            sums[..., :-reach] += discount**reach * sums[..., reach:]
         reach *= 2
     return sums
 

@@ -58,7 +58,7 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
     embedding: Literal["means", "rich"] = "means"
     """What L2F reads: each layer's mean gradient, or also every entry of the small layers'."""
     limit_unadapted: bool = False
-    """Count the policies before and during adaptation towards trpo.max_kl too."""
+    """Count the policies before adaptation towards trpo.max_kl, as steps sized by KL always do."""
     adapted: Literal["all", "head", "context"] = "all"
     """What the inner loop changes: every weight, the last layer (ANIL), or only extra inputs."""
     context_size: Annotated[

@@ -15,6 +15,8 @@ from metarl_l2f.rl.algorithms.maml.model import Model
 
 # Summed over an episode's states, one KL suits one pull of an arm and a long run alike.
 EPISODE_KL, MAX_STATE_KL = 2.0, 20.0
+# Training has seen only its own steps survive a larger one.
+MAX_LATER_KL = 1.0
 # Training moves the logarithm of that KL by at most this in an iteration, and in all.
 LEARNING_RATE, MAX_LOG_FACTOR = 0.7, 7.0
 # The search for a step's length starts from this norm, and finds it to 0.3%.
@@ -89,6 +91,7 @@ class SizedByKl(FixedRate):
         if (later := step.number + 1 - self.trained_steps) > 0:
             # Shrinking steps settle, and a rate that cannot grow leaves a solved task alone.
             assert step.first_factor is not None
+            target = self.state_kl or learned.clamp(max=MAX_LATER_KL)
             target = target * self.later_factor**2 / later
             longest = longest.minimum(self.later_factor * step.first_factor)
         octaves = torch.full_like(longest, -OCTAVES)

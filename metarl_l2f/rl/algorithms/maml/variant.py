@@ -87,5 +87,7 @@ def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Vari
     model = Model(Policy(config.policy, env.spaces), network, inner, inner_loss, statistics)
     surrogate = Surrogate(algo.multi_step_iterations, clip)
     loss = WarpLoss if algo.warp and algo.inner_steps > 1 else OuterLoss
-    outer_loss = loss(model, surrogate, penalties, algo.limit_unadapted)
+    # A long step saturates the adapted policy, whose KL then no longer holds the start in place.
+    limits_unadapted = algo.limit_unadapted or (algo.inner_rate is None and algo.outer != "promp")
+    outer_loss = loss(model, surrogate, penalties, limits_unadapted)
     return Variant(context, model, probe, step_size, outer_loss, optimiser)

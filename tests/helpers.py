@@ -1,3 +1,4 @@
+import csv
 import json
 import time
 from contextlib import contextmanager
@@ -42,6 +43,16 @@ def checkpoint_of(run, name=None):
 
 def gym_choices(name, **kwargs):
     return {"env": "gym", "env.id": f"user_code:{name}-v0", "env.kwargs": kwargs, "workers": 2}
+
+
+def bandit(arms=5):
+    """One pull an episode."""
+    keys = {"env.kwargs.arms": arms, "env.vary.chances": [0, 1], "workers": 1, "device": "cpu"}
+    return {"env": "gym", "env.id": "examples.bandit:Bandit-v0"} | keys
+
+
+def read_csv(file):
+    return list(csv.DictReader(Path(file).read_text(encoding="utf-8").splitlines()))
 
 
 def line(name="Line", **kwargs):

@@ -163,5 +163,37 @@ class WrongWidth(nn.Linear):
 
 gym.register("Echo-v0", Echo)
 gym.register("Wrapped-v0", lambda: gym.wrappers.ClipAction(TaskOnWrapper(Echo())))
-gym.register("Bandit-v0", Bandit)
+gym.register("Levers-v0", Bandit)
 gym.register("Pixels-v0", Pixels)
+
+
+class Console(gym.Env):
+    """Its observations and actions have parts of several kinds. Its task is an attribute."""
+
+    observation_space = spaces.Dict(
+        {
+            "dial": spaces.Box(-5, 5, (2, 2)),
+            "lamp": spaces.Discrete(3, start=1),
+            "rest": spaces.Tuple([spaces.MultiDiscrete([2, 3]), spaces.MultiBinary(2)]),
+        }
+    )
+    action_space = spaces.MultiDiscrete([2, 3], start=[1, -1])
+
+    def __init__(self):
+        self.wanted = 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.observe(), {}
+
+    def step(self, action):
+        return self.observe(), float(action[1] == self.wanted), False, False, {}
+
+    def observe(self):
+        rng = self.np_random
+        rest = rng.integers([2, 3]), rng.integers(2, size=2, dtype=np.int8)
+        dial = rng.uniform(1, 5, (2, 2)).astype(np.float32)
+        return {"dial": dial, "lamp": rng.integers(1, 4), "rest": rest}
+
+
+gym.register("Console-v0", Console, max_episode_steps=4)

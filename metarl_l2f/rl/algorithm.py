@@ -141,6 +141,10 @@ class Algorithm(ABC):
     ) -> Iterator[Stage]:
         """Stages from step 0, for as long as they are asked for."""
 
+    def rehearse(self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key) -> None:
+        """Meet any mistake in a user's pieces before the run has a folder."""
+        return
+
     def control_actors(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], first: Stage
     ) -> dict[str, Actor]:

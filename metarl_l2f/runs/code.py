@@ -11,6 +11,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -45,13 +46,19 @@ def _add_module(name: str, named_package: str, hashes: dict[str, str]) -> None:
     if not file.is_file() or (is_library(str(file)) and package != named_package):
         return
     try:
-        tree = ast.parse(file.read_bytes())
+        hashes[name], imports = _read(file.read_bytes(), spec.parent)
     except (SyntaxError, ValueError):  # compiled, or broken in a way that importing it will name
         hashes[name] = file_digest(file)
         return
-    hashes[name] = digest(_without_words(tree))
-    for imported in _imports(tree, spec.parent):
+    for imported in imports:
         _add_module(imported, named_package, hashes)
+
+
+@lru_cache(maxsize=2048)  # a study hashes a package once for each method
+def _read(source: bytes, package: str | None) -> tuple[str, list[str]]:
+    """A module's hash, and what it may import."""
+    tree = ast.parse(source)
+    return digest(_without_words(tree)), list(dict.fromkeys(_imports(tree, package)))
 
 
 def _add_object(source: Any, hashes: dict[str, str]) -> None:

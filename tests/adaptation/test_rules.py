@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import torch
-from helpers import NO_EVALUATION, ROOT, TINY, checkpoint_of
+from helpers import NO_EVALUATION, ROOT, TINY, checkpoint_of, stages, tiny_setup
 
 import metarl_l2f
 
@@ -41,6 +41,24 @@ class Faulty(metarl_l2f.AdaptationRule):
         return list(gradients.values())
 
 
+class Losses(metarl_l2f.AdaptationRule):
+    def __init__(self, inner=1.0, outer=1.0, fault=None):
+        self.inner, self.outer, self.fault = inner, outer, fault
+
+    def inner_loss(self, own, weights, loss, batch):
+        if hasattr(batch, "advantages"):  # the built-in loss, from its parts
+            loss = -batch.mean(batch.advantages * batch.log_probs)
+        return self.inner * (loss.mean() if self.fault == "one number" else loss)
+
+    def outer_loss(self, own, initial, loss, batch):
+        return self.outer * (loss.detach() if self.fault == "detached" else loss)
+
+
+def start_of(run):
+    tensors = checkpoint_of(run).tensors
+    return torch.cat([w.flatten() for name, w in tensors.items() if name.startswith("initial.")])
+
+
 def mine(module, **kwargs):
     return {"algo": "maml", "algo.name": "mine", "algo.module": module, "algo.kwargs": kwargs}
 
@@ -53,6 +71,54 @@ def test_a_rule_that_overrides_nothing_is_maml():
     torch.testing.assert_close(
         checkpoint_of(ruled).tensors, checkpoint_of(plain).tensors, rtol=0, atol=0
     )
+
+
+@pytest.mark.parametrize(
+    ("train", "keys"),
+    [(metarl_l2f.train, TINY), (metarl_l2f.train_supervised, SUPERVISED)],
+    ids=["RL", "supervised"],
+)
+def test_the_losses_are_the_users(train, keys):
+    def initial(choices, rate=0.01):
+        more = {"algo.inner_rate": rate, "train.iterations": 1, "log.snapshot_every": 1}
+        path = train(keys | NO_EVALUATION | choices | more).path
+        files = sorted((path / "snapshots").glob("*.safetensors"))
+        before, after = (start_of(file) for file in files)
+        return after - before
+
+    plain = initial({"algo": "maml"}, rate=0.02)
+    doubled = initial(mine("test_rules:Losses", inner=2.0))
+    assert torch.cosine_similarity(doubled, plain, dim=0) > 0.999
+    negated = initial(mine("test_rules:Losses", inner=2.0, outer=-1.0))
+    assert torch.cosine_similarity(negated, plain, dim=0) < -0.99
+
+
+def test_the_inner_loss_example_leaves_more_noise_after_a_step():
+    def log_std(choices):
+        with tiny_setup(choices | {"algo.inner_rate": 0.5}) as setup:
+            return stages(setup, 3, 4, 1)[1].actor.weights["log_std"]
+
+    # The entropy's gradient in each log standard deviation is 1.
+    extra = log_std(mine("examples.losses:Curious")) - log_std({"algo": "maml"})
+    assert extra.ravel().tolist() == pytest.approx([0.5 * 0.01] * 6, abs=1e-6)
+
+
+def test_the_outer_loss_example_shrinks_the_weights_of_both_kinds_of_run():
+    for train, keys in (metarl_l2f.train, TINY), (metarl_l2f.train_supervised, SUPERVISED):
+        plain, decayed = (
+            start_of(train(keys | NO_EVALUATION | choices).path)
+            for choices in ({"algo": "maml"}, mine("examples.losses:Decayed"))
+        )
+        assert decayed.norm() < plain.norm()
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [("one number", "one loss for each task"), ("detached", "do not detach")]
+)
+def test_a_faulty_loss_is_refused_before_the_run_has_a_folder(fault, message, tmp_path):
+    with pytest.raises(metarl_l2f.UserError, match=message):
+        metarl_l2f.train(TINY | mine("test_rules:Losses", fault=fault) | {"out": "run"})
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_rule_can_start_from_the_tasks_gradients():

@@ -54,7 +54,7 @@ def test_a_key_is_refused_only_where_it_has_no_effect(make, context, key, value,
 
 def test_a_standard_deviation_is_refused_for_discrete_actions():
     with pytest.raises(UserError, match="only to continuous actions"):
-        metarl_l2f.train(TINY | gym_choices("Bandit") | {"policy.initial_std": 0.1})
+        metarl_l2f.train(TINY | gym_choices("Levers") | {"policy.initial_std": 0.1})
 
 
 def test_in_a_sweep_a_key_applies_to_the_methods_that_have_it(command):

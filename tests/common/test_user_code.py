@@ -19,7 +19,7 @@ from metarl_l2f.policies.policy import Policy
 @pytest.mark.slow
 def test_discrete_actions_and_nested_observations_without_a_split():
     choices = {"env.horizon": 1, "eval.episodes": 40, "eval.steps": 2, "algo.inner_rate": 2}
-    run = metarl_l2f.train(TINY | gym_choices("Bandit") | choices)
+    run = metarl_l2f.train(TINY | gym_choices("Levers") | choices)
     results = read_returns(run.path / "eval")
     assert results["distribution"] == "training"
     before, _, after = results["steps"]

@@ -1,6 +1,5 @@
 """Comparisons, tables and videos."""
 
-import csv
 import os
 import re
 import shutil
@@ -11,7 +10,7 @@ from pathlib import Path
 import imageio.v2 as imageio
 import numpy as np
 import pytest
-from helpers import NO_EVALUATION, ROOT, TINY, gym_choices, read_returns
+from helpers import NO_EVALUATION, ROOT, TINY, gym_choices, read_csv, read_returns
 
 import metarl_l2f
 from metarl_l2f.reporting.intervals import estimate
@@ -20,7 +19,7 @@ from metarl_l2f.rl.trajectories import Trajectories
 
 
 def compared_rows():
-    return list(csv.DictReader(Path("comparison/returns.csv").read_text().splitlines()))
+    return read_csv("comparison/returns.csv")
 
 
 def frames(path):

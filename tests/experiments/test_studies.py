@@ -10,7 +10,7 @@ import distributed
 import pytest
 import yaml
 from few_shot_helpers import SMALL_IMAGES, write_classes
-from helpers import ROOT, TINY, read_returns, untimed_metrics
+from helpers import ROOT, TINY, read_csv, read_returns, untimed_metrics
 
 import metarl_l2f
 from metarl_l2f.config import studies
@@ -49,14 +49,9 @@ def test_a_study_runs_in_parallel_reports_its_runs_and_never_repeats_them(comman
         assert means()["MAML", test, "1"] == pytest.approx(sum(seeds) / 2)
     assert ("'=random", "", "0") in means()
     files = {file.name for file in Path("results/mine").glob("[!.]*")}
-    assert files == {
-        "returns.md",
-        "returns.csv",
-        "seeds.csv",
-        "adaptation.png",
-        "learning.png",
-        "paths.png",
-    }
+    figures = {f"{x}.{y}" for x in ("adaptation", "learning", "paths") for y in ("png", "pdf")}
+    tables = {"returns.md", "returns.csv", "returns.tex", "seeds.csv", "differences.csv"}
+    assert files == figures | tables
 
     text = Path("results/mine/returns.md").read_text(encoding="utf-8")
     assert "| 0 episodes used | 4 episodes used | worst seed |" in text
@@ -159,6 +154,21 @@ def test_default_cheetah_direction_has_eight_seeds_that_learn_and_do_not_decay()
         scores = [score for _, score in record.validation]
         assert record.evaluations[""].steps[1].mean >= 400
         assert scores[-1] >= 0.9 * max(scores)
+
+
+def test_a_study_names_the_users_environments(command):
+    envs = {"5% poles": {"env.id": "CartPole-v1", "env.vary.length": [0.1, 2.0]}}
+    methods = {"MAML": {"algo": "maml"}, "told": {"algo": "oracle"}}
+    assert (
+        command("study", written(SMALL | {"envs": envs, "methods": methods}), "jobs=1").status == 0
+    )
+    assert "## 5% poles: held-out test tasks" in Path("results/mine/returns.md").read_text()
+    assert {row["env"] for row in read_csv("results/mine/returns.csv")} == {"5% poles"}
+    regret = float(read_csv("results/mine/regret.csv")[1]["regret_mean"])
+    assert regret == pytest.approx(means()["told", "", "0"] - means()["MAML", "", "1"])
+    study = SMALL | {"envs": ["gym"], "settings": TINY | envs["5% poles"]}
+    assert command("study", written(study), "train=false").status == 0
+    assert {row["env"] for row in read_csv("results/mine/returns.csv")} == {"CartPole-v1"}
 
 
 def test_every_committed_record_belongs_to_a_built_in_study():

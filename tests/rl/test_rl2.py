@@ -30,12 +30,13 @@ from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.rl.algorithm import Context
 from metarl_l2f.rl.algorithms.rl2 import Rl2, Sequences, Trials
 from metarl_l2f.rl.iteration import run_iteration
+from metarl_l2f.rl.maths.advantages import AdvantageSettings, generalised_advantages
 from metarl_l2f.rl.maths.ppo import clipped_objective
 from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
 
 RL2 = {"algo": "rl2", "algo.memory": 7, "algo.sequence_length": 5, "algo.minibatches": 2}
 GOALS = [{"goal": [0.4, 0.4]}, {"goal": [-0.4, -0.4]}, {"goal": [0.4, -0.4]}]
-BANDIT = gym_choices("Bandit") | {"env.horizon": 1, "workers": 1}
+BANDIT = gym_choices("Levers") | {"env.horizon": 1, "workers": 1}
 
 
 def trained_actor(setup):
@@ -80,6 +81,17 @@ def test_a_lanes_memory_holds_its_own_trial_and_nothing_else(ragged):
         expected = plain_states(state["network"], actor, played, task, lane)
         assert_close(batched[trial][trials.mask[trial]], expected, atol=1e-5, rtol=0)
         assert_close(torch.tensor(played.memory.carry[task, lane]), expected[-1], atol=1e-5, rtol=0)
+
+
+def test_an_episode_that_ends_early_is_discounted_until_the_horizon(ragged):
+    algorithm, _, actor, played = ragged
+    trials, settings = algorithm.trials(actor, played), AdvantageSettings(discount=0.9)
+    rewards = trials.rewards.double()
+    found = generalised_advantages(rewards, torch.zeros_like(rewards), settings, trials.waits)
+    times = algorithm.env.horizon * np.arange(3)[:, None] + np.arange(played.mask.shape[-1])
+    expected = (0.9**times * played.rewards * played.mask).sum((2, 3))
+    np.testing.assert_allclose(found[:, 0], expected.ravel())
+    assert algorithm.settings.wait_out_episodes
 
 
 @pytest.mark.parametrize("choices", [{"env": "ant_dir"}, BANDIT], ids=["continuous", "discrete"])

@@ -7,7 +7,7 @@ and `scratch` learns each test task by TRPO.
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -178,8 +178,9 @@ class FromScratch(Pretrained):
     ) -> Iterator[Stage]:
         states = [state] * len(tasks)
         for step in itertools.count():
+            update = replace(key, iteration=step + 1)
             learners = [
-                RecordedAdaptation(self.variant, own, rollouts, [task], lanes, key)
+                RecordedAdaptation(self.variant, own, rollouts, [task], lanes, update)
                 for own, task in zip(states, tasks, strict=True)
             ]
             actor = OneForEachTask([learner.actor() for learner in learners])

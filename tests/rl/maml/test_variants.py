@@ -111,7 +111,7 @@ def test_a_method_inside_the_network_is_diagnosed_and_acts(algo, command):
 
 
 def test_anil_with_l2f_reads_something_of_a_softmax_head():
-    choices = gym_choices("Bandit") | {"algo": "anil_l2f", "env.horizon": 1, "train.episodes": 20}
+    choices = gym_choices("Levers") | {"algo": "anil_l2f", "env.horizon": 1, "train.episodes": 20}
     run = metarl_l2f.train(TINY | NO_EVALUATION | choices | {"workers": 1})
     assert checkpoint_of(run.path).tensors["embedding_mean_square"].all()
 

@@ -66,6 +66,10 @@ class Maml(Algorithm):
     ) -> Iterator[Stage]:
         return Adaptation(self.variant, state, rollouts, tasks, lanes, key).stages()
 
+    def rehearse(self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key) -> None:
+        if self.model.inner.settings.module:
+            self.iterate(state, rollouts, tasks, key)
+
     def control_actors(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], first: Stage
     ) -> dict[str, Actor]:

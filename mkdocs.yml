@@ -13,6 +13,8 @@ nav:
   - How to:
       - usage.md
       - your-own.md
+      - tuning.md
+      - comparing.md
       - studies.md
       - cluster.md
       - few-shot.md

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from mkdocs.structure.files import File, Files
 
+from metarl_l2f.cli.tune import TuneSettings
 from metarl_l2f.cli.usage import key_entries
 from metarl_l2f.common.settings import Settings
 from metarl_l2f.config.choices import training_config
@@ -69,6 +70,7 @@ def _sections() -> Iterator[tuple[str, list[tuple[str, str]]]]:
         names = get_args(family.model_fields["name"].annotation)
         yield f"task={', '.join(names)}", list(key_entries(family(), "task."))
     commands = {"video": VideoSettings, "diagnose": DiagnoseSettings, "track": TrackSettings}
+    commands |= {"tune": TuneSettings}
     yield (
         "Other commands",
         [e for key, own in commands.items() for e in key_entries(own(), f"{key}.")],

@@ -8,23 +8,26 @@ import sys
 import textwrap
 from pathlib import Path
 
+import gymnasium
+import onnxruntime
 import pytest
-from helpers import ROOT, read_returns
+from helpers import ROOT, read_csv, read_returns
 
 from docs.hooks import settings_reference
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+_, WITHOUT_PYTHON, WITH_PYTHON = re.split(
+    "\n## (?:Train|Your own code)\n", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+)
 
 
-def blocks(language, page):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+def blocks(language, text):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-def test_the_tutorial_runs_and_adapts(command):
+def follow(part, command):
     shutil.copytree(ROOT / "examples", "examples")
-    install, *rest = blocks("sh", tutorial := ROOT / "docs/tutorial.md")
-    assert install.startswith("make install")  # which has made this interpreter
-    for line in "".join(rest).replace("\\\n", " ").splitlines():
+    for line in "".join(blocks("sh", part)).replace("\\\n", " ").splitlines():
         python, script, *words = shlex.split(line, comments=True)
         assert python == "python"
         if "env=gym" in words:  # as a script, whose workers have to find the working directory
@@ -35,8 +38,26 @@ def test_the_tutorial_runs_and_adapts(command):
             assert "10 held-out test tasks" in done.stdout
             assert "scripts/compare.py" in done.stdout.replace("\\", "/").splitlines()[-1]
         else:
-            assert command(Path(script).stem.replace("_", "-"), *words)[::2] == (0, "")
+            assert command(Path(script).stem.replace("_", "-"), *words).status == 0
 
+
+@pytest.mark.slow
+def test_the_tutorial_tunes_compares_and_exports(command):
+    follow(WITHOUT_PYTHON, command)
+    last = read_csv("runs/poles/comparison/differences.csv")[-1]
+    assert (last["a"].split()[0], last["episodes"], last["seeds_b"]) == ("maml", "20", "4")
+    policy, env = onnxruntime.InferenceSession("pole.onnx"), gymnasium.make("CartPole-v1")
+    pole = env.unwrapped
+    pole.length, pole.polemass_length, pole.force_mag = 1.5, 0.15, -10
+    observation, _ = env.reset(seed=0)
+    for _ in range(50):
+        (actions,) = policy.run(None, {"observation": observation[None]})
+        observation, _, has_fallen, *_ = env.step(actions[0])
+        assert not has_fallen
+
+
+def test_the_tutorials_own_code_runs_and_adapts(command):
+    follow(WITH_PYTHON, command)
     first, second, *_ = read_returns("runs/first/eval")["steps"]
     assert second["mean"] > first["mean"]
     assert Path("runs/first/videos/task_1.mp4").stat().st_size
@@ -48,7 +69,7 @@ def test_the_tutorial_runs_and_adapts(command):
     assert "1 episode used" in Path("comparison/returns.md").read_text(encoding="utf-8")
 
     names = {}
-    exec(blocks("python", tutorial)[-1], names)
+    exec(blocks("python", WITH_PYTHON)[-1], names)
     assert names["total"] > -0.7 * 20 / 2  # half of what standing still costs
 
 

@@ -10,6 +10,8 @@ FORMAT_VERSION = 4
 
 
 def upgraded_header(header: dict[str, Any], version: int) -> dict[str, Any]:
+    if version > 3:
+        return header
     if version > 1:
         return header | {"config": _with_papers_gamma(header["config"])}
     return header | {"config": upgraded_settings(header["config"]), "origin": {"is_whole": False}}
@@ -18,11 +20,13 @@ def upgraded_header(header: dict[str, Any], version: int) -> dict[str, Any]:
 def upgraded_tensors(
     tensors: dict[str, Tensor], header: dict[str, Any], version: int
 ) -> dict[str, Tensor]:
+    if version > 3:
+        return tensors
     settings = header["config"]
     if version < 3 and settings["algo"].get("baseline") in ("pretrain", "oracle"):
         # They had a critic, which their policies never read.
         tensors = {name: one for name, one in tensors.items() if not name.startswith("critic.")}
-    if version < 4 and _takes_policy_gradient_steps(settings):
+    if _takes_policy_gradient_steps(settings):
         tensors = tensors | {"log_kl_factor": torch.zeros(1)}
     return tensors
 

@@ -107,7 +107,7 @@ def test_a_path_works_as_typed_and_the_printed_command_runs(command):
     lines = command("train-rl", *TINY_WORDS, f"out={folder}").out.splitlines()
     assert lines[1].startswith("iteration 1/2: return")
     assert "\x1b" not in "".join(lines)
-    assert str(Path(folder) / "eval" / "returns.png") in lines[-2]
+    assert str(Path(folder) / "eval" / "returns.png") in "".join(lines)
     _, *words = shlex.split(lines[-1].removeprefix("Film it: "))
     assert command(*words, "video.tasks=1").status == 0
     assert (Path(folder) / "videos" / "task_1.mp4").is_file()

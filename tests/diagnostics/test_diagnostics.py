@@ -62,7 +62,7 @@ def test_the_rl_tasks_gradients_average_to_the_updates():
         (observed,) = RlProbe(setup, 3).observe(state)
         maml, tasks = setup.algorithm, setup.rollouts.sample_tasks(3, key)
         adaptation = RecordedAdaptation(maml.variant, state, setup.rollouts, tasks, 4, key)
-        *_, last = itertools.islice(adaptation.stages(maml.model.step), 3)
+        *_, last = itertools.islice(adaptation.stages(), 3)
         adaptation.prepare(last.trajectories)
         sampled = adaptation.meta_batch(last.trajectories)._replace(iteration=1)
         update = MetaObjective(maml.variant.outer_loss, sampled, maml.pool)

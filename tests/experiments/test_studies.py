@@ -54,7 +54,7 @@ def test_a_study_runs_in_parallel_reports_its_runs_and_never_repeats_them(comman
     assert files == figures | tables
 
     text = Path("results/mine/returns.md").read_text(encoding="utf-8")
-    assert "| 0 episodes used | 4 episodes used | worst seed |" in text
+    assert "| 0 episodes used | 4 episodes used | gain | worst seed |" in text
     assert "| –, -32.6 |" in text
     _, _, *words = shlex.split(next(line for line in text.splitlines() if "algo=maml" in line))
     assert command("train-rl", *words, "out=again", "eval.after_training=false").status == 0
@@ -127,7 +127,7 @@ def test_dask_gives_the_result_of_a_local_run(command):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ([1], "this is a list"),
+        ([1], "holds a list"),
         (SMALL | {"tasks": ["sinusoid"]}, "either envs"),
         (SMALL | {"seed": [1]}, "Did you mean 'seeds'"),
         (SMALL | {"envs": ["nav2d", "cheetah"]}, "env=cheetah is unknown"),
@@ -139,7 +139,7 @@ def test_dask_gives_the_result_of_a_local_run(command):
 def test_a_bad_study_is_refused_before_anything_runs(content, message, command, tmp_path):
     output = command("study", written(SMALL, "good"), written(content))
     assert output.status == 1
-    assert "In mine.yaml" in output.err
+    assert "mine.yaml" in output.err
     assert message in output.err
     assert {path.suffix for path in tmp_path.iterdir()} == {".yaml"}
 

@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 import torch
-from helpers import NO_EVALUATION, TINY, checkpoint_of, line, stages, tiny_setup
+from helpers import NO_EVALUATION, TINY, checkpoint_of, stages, tiny_setup
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 from torch.distributions import Normal, kl_divergence
+from user_code import Level
 
 import metarl_l2f
 from metarl_l2f.common.tensors import flattened, mapped
+from metarl_l2f.envs.task_numbers import task_numbers
 from metarl_l2f.rl.keys import Key
 
 
@@ -61,7 +63,7 @@ def test_ppo_and_the_usual_wrappers_take_it():
 @pytest.mark.parametrize(
     ("settings", "count", "message"),
     [
-        ({"env": "gym", "env.id": "CartPole-v1"}, 1, "not batched"),
+        ({"env": "gym", "env.id": "CartPole-v1"}, 1, "env.vary"),
         ({"env": "nav2d", "train.tasks": 3}, 1, "no use for train.tasks"),
         ({}, 10**9, "from 1 to 100,000"),
     ],
@@ -91,11 +93,13 @@ def test_a_policy_that_takes_no_steps_plays_once_and_has_used_no_episodes():
     assert [stage.episodes_used for stage in later] == [0, 0, 0]
 
 
-def test_the_pretrained_policy_trains_on_your_own_environment_and_an_oracle_says_why_not():
-    choices = TINY | line() | {"algo": "pretrain"}
-    assert all(row["accepted"] for row in metarl_l2f.train(choices).metrics)
-    with pytest.raises(metarl_l2f.UserError, match="not numbers"):
-        metarl_l2f.train(choices | {"algo": "oracle"})
+def test_an_oracle_is_told_tasks_of_any_plain_form():
+    task = {"word": "left", "place": np.array([[1, 2]]), "level": Level(0.5), "on": True}
+    numbers = task_numbers(task)
+    assert numbers[:4] == [0.5, 1, 1, 2]
+    assert numbers[4:] != task_numbers(task | {"word": "right"})[4:]
+    with pytest.raises(metarl_l2f.UserError, match="cannot be told"):
+        task_numbers({"reward": len})
 
 
 def test_a_baselines_step_moves_its_policy_by_no_more_than_the_limit():

@@ -71,7 +71,7 @@ def test_a_batch_crosses_once_and_adaptation_stays_on_the_device():
     variant, state = setup.algorithm.variant, setup.initial_state()
     adaptation = Adaptation(variant, state, None, [None] * 3, 3000, Key(0, "train"))
     with Placement() as placement:
-        adaptation.step(adaptation.start(batch, updates_scale=True), variant.model.step)
+        adaptation.step(adaptation.start(batch, updates_scale=True))
     assert all(weight.is_meta for weight in adaptation.weights.values())
     # Observations, actions, log-probabilities, rewards and the mask.
     assert placement.crossings.count(torch.ops.aten._to_copy.default) == 5

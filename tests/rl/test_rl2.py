@@ -173,7 +173,9 @@ def test_advantages_run_across_a_trials_episodes_and_stop_at_its_end():
         algorithm, state = setup.algorithm, setup.initial_state()
     rewards, mask = torch.tensor([[1.0, 0, 4], [2, 0, 0]]), torch.tensor([[1, 1, 1], [1, 0, 0]]) > 0
     values = torch.tensor([[1.0, 0, 1], [0, 9, 9]])
-    advantages, targets, _ = algorithm._targets(state, Trials(None, None, rewards, mask), values)
+    advantages, targets, _ = algorithm._targets(
+        state, Trials(None, None, rewards, mask, None), values
+    )
     returns = torch.tensor([1 + 0.25 * 4, 0.5 * 4, 4, 2])
     for found, expected in ((targets, returns), (advantages, returns - values[mask])):
         assert_close(found[mask], (expected - expected.mean()) / expected.std(correction=0))

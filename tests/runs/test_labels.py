@@ -67,7 +67,7 @@ def test_every_output_of_validation_tasks_says_so(command):
     Path("s.yaml").write_text(yaml.safe_dump(study))
     assert "validation tasks" in command("study", "s.yaml", "jobs=1").out
     tables = [*Path().glob("comparison/returns.*"), *Path().glob("results/s/returns.*")]
-    assert len(tables) == 5
+    assert len(tables) == 6
     for file in [*tables, Path("a/eval/returns.csv")]:
         assert "validation" in file.read_text(encoding="utf-8")
 

@@ -47,14 +47,15 @@ def contests(groups: Sequence[Group]) -> list[Contest]:
     ]
 
 
-def contest_differences(found: Sequence[Contest], warnings: list[str]) -> Iterator[Difference]:
+def contest_differences(found: Sequence[Contest], remarks: list[str]) -> Iterator[Difference]:
+    """Adds a remark on each pair that cannot be compared after adapting."""
     for contest in found:
         where = {"tasks": contest.title} if len(found) > 1 else {}
         for a, b in itertools.combinations(contest.methods, 2):
             yield from differences(a, b, where)
             counts = [set(one.seeds.by_use()) - {0} for one in (a, b)]
             if all(counts) and not counts[0] & counts[1]:
-                warnings.append(
+                remarks.append(
                     f"{a.label} and {b.label} were never scored after the same number of "
                     f"episodes, past 0. Evaluate one again with more eval.steps, or with other "
                     "eval.episodes."

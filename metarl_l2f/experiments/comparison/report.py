@@ -64,7 +64,8 @@ def _compare(
     groups: list[Group], warnings: list[str], out: Path, prefix: str, optimum: float | None
 ) -> Iterator[Comparison]:
     first, alike = groups[0].runs[0], contests(groups)
-    differences = list(contest_differences(alike, warnings))
+    remarks: list[str] = []
+    differences = list(contest_differences(alike, remarks))
     metric = " or ".join(sorted({group.runs[0].metric for group in groups}))
     note = f"Mean {metric} with a 95% Student-t interval across seeds. One seed gives no interval."
     note += f" {WORST_NOTE}"
@@ -82,9 +83,10 @@ def _compare(
     yield Comparison(table, note, warnings, files)
 
     if differences:
+        note = "\n".join([note_on(differences), *remarks])
         tables = Table([d.cells() for d in differences]), Table([d.row() for d in differences])
-        files = _write_tables(out / f"{prefix}differences", *tables, note_on(differences), warnings)
-        yield Comparison(tables[0], note_on(differences), [], files)
+        files = _write_tables(out / f"{prefix}differences", *tables, note, warnings)
+        yield Comparison(tables[0], note, [], files)
     yield from _compare_success(groups, warnings, out)
     if sources := source_tables(groups):
         files = _write_tables(out / "sources", *sources, SOURCES_NOTE, warnings)

@@ -129,14 +129,14 @@ def test_a_batch_without_reward_is_skipped_and_logged(algo):
 
 
 def test_the_attenuator_learns_is_saved_and_its_spread_is_logged():
-    run = metarl_l2f.train(TINY | NO_EVALUATION)
+    run = metarl_l2f.train(TINY | NO_EVALUATION | {"train.iterations": 4})
     static = metarl_l2f.train(TINY | NO_EVALUATION | {"algo": "l2f_static"})
     with tiny_setup() as setup:
         fresh = setup.initial_state()
         loaded = setup.state_of(checkpoint_of(run.path))
     assert not torch.equal(*(state["attenuator"]["output.bias"] for state in (loaded, fresh)))
     assert loaded["embedding_mean_square"].all()
-    assert 0 < run.metrics[-1]["gamma/output.weight"] < 1
+    assert 0 < abs(run.metrics[-1]["gamma/output.weight"] - 1) < 1
     assert run.metrics[-1]["gamma_spread/output.weight"] > 1e-4
     assert static.metrics[-1]["gamma_spread/output.weight"] < 1e-6
 

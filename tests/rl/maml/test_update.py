@@ -119,7 +119,8 @@ def test_first_order_gradient_differs_unless_the_inner_rate_is_zero():
 def test_l2f_with_gamma_one_is_maml_exactly():
     maml, l2f = Problem(), Problem(attenuation="task", resample=False)
     meta = replaced(l2f.meta, flattened(maml.meta))
-    meta["attenuator"]["output.bias"].fill_(1e3)
+    for name in ("output.weight", "output.bias"):
+        meta["attenuator"][name].zero_()
     l2f.sampled = maml.sampled._replace(meta=meta, features=l2f.sampled.features)
     plain, attenuated = maml.objective(), l2f.objective()
     shared = len(plain.parameters)

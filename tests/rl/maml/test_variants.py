@@ -38,10 +38,7 @@ def recorded(setup, state, lanes=4):
     """What adapting as in training samples, and the weights at each of its stages."""
     maml = setup.algorithm
     adaptation = RecordedAdaptation(maml.variant, state, setup.rollouts, GOALS, lanes, TRAINING_KEY)
-    found = [
-        (one, adaptation.weights)
-        for one in islice(adaptation.stages(maml.model.step), maml.inner_steps + 1)
-    ]
+    found = [(one, adaptation.weights) for one in islice(adaptation.stages(), maml.inner_steps + 1)]
     adaptation.prepare(last := found[-1][0].trajectories)
     return adaptation.meta_batch(last), [weights for _, weights in found]
 

@@ -62,8 +62,9 @@ class Adaptation:
 
     def prepare(self, played: Trajectories) -> Batch:
         self._episodes_used += played.mask.shape[1]
-        self._add({"episode_length": torch.tensor(played.mask.sum(-1).mean((1, 2))).float()})
-        return prepared(played, self.normaliser, self.variant.context.config.advantage, self._pool)
+        batch = prepared(played, self.normaliser, self.variant.context.config.advantage, self._pool)
+        self._add({"episode_length": (batch.sample_weights > 0).sum(1) / played.mask.shape[1]})
+        return batch
 
     def start(self, first: Trajectories, updates_scale: bool = False) -> Batch:
         """Move to where the first step starts from. Gives that step's batch."""

@@ -7,11 +7,11 @@ from typing import Any, get_args
 
 from mkdocs.structure.files import File, Files
 
-from metarl_l2f.cli.tune import TuneSettings
 from metarl_l2f.cli.usage import key_entries
 from metarl_l2f.common.settings import Settings
 from metarl_l2f.config.choices import training_config
 from metarl_l2f.config.kinds import RL
+from metarl_l2f.config.searches import TuneSettings
 from metarl_l2f.diagnostics.report import DiagnoseSettings
 from metarl_l2f.reporting.tables import markdown_text
 from metarl_l2f.rl.algorithm_settings import algorithms

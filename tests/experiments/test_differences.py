@@ -122,7 +122,7 @@ def test_compare_takes_runs_evaluations_and_outside_results(command):
 
 def test_a_table_as_a_spreadsheet_saves_it(command):
     text = "\ufeffMy results\r\nSeed;Method;Return;Episodes\r\n1; A ;−2.5;0\r\n\r\n1;B;1e1;0.0\r\n"
-    Path("t.csv").write_bytes(text.encode())
+    Path("t.csv").write_bytes((text + "mean;B;7;0\r\n2;Total;7.5;0").encode())
     assert command("compare", "t.csv", "optimum=10").status == 0
     assert [row["regret_mean"] for row in read_csv("comparison/regret.csv")] == ["12.5", "0.0"]
 

@@ -156,6 +156,7 @@ def test_default_cheetah_direction_has_eight_seeds_that_learn_and_do_not_decay()
         assert scores[-1] >= 0.9 * max(scores)
 
 
+@pytest.mark.slow
 def test_a_study_names_the_users_environments(command):
     envs = {"5% poles": {"env.id": "CartPole-v1", "env.vary.length": [0.1, 2.0]}}
     methods = {"MAML": {"algo": "maml"}, "told": {"algo": "oracle"}}

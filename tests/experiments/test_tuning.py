@@ -65,6 +65,8 @@ def test_a_search_from_elsewhere_imports_nothing_unasked(command):
     Path("o").mkdir()
     Path("o/search.yaml").write_text("env: gym\nenv.id: stranger:Env-v0\ntrust: true\n")
     assert "trust=true" in command("tune", "out=o", "resume=true").err
+    Path("o/search.yaml").write_text("tune.space.policy.module: ['stranger:Net']\n")
+    assert "trust=true" in command("tune", "out=o", "resume=true").err
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,7 @@ def test_logged_episodes_adapt_a_policy_in_every_form(navigator, agent):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["maml", "rl2"])
 def test_logged_discrete_episodes_give_the_agent_that_sampled_them(algo):
     run = trained(CONSOLE | {"algo": algo, "policy.output_scale": 3.0})

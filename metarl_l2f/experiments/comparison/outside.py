@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from metarl_l2f.common.errors import UserError, suggestion
 from metarl_l2f.common.spreadsheets import TITLE_ROWS, read_rows
@@ -12,6 +13,8 @@ from metarl_l2f.experiments.comparison.groups import Group
 from metarl_l2f.experiments.comparison.run_results import RlResult
 
 COLUMNS = ("method", "seed", "episodes", "return")
+# Rows that a spreadsheet adds, which would pass for a method or a seed.
+SUMMARIES = ("total", "sum", "mean", "average", "avg", "median", "std", "sd")
 MAX_BYTES = 20_000_000
 UNNAMED = "an unnamed environment"
 
@@ -68,7 +71,9 @@ def _rows(file: Path) -> Iterator[dict[str, str]]:
             f"{file} needs a header with the columns {', '.join(COLUMNS)}, and rows below it."
         )
     for row in rows[number:]:
-        cells = dict(zip(header, row, strict=False))
+        cells = dict(zip(header, (normalize("NFC", cell) for cell in row), strict=False))
+        if any(cells.get(key, "").lower() in SUMMARIES for key in ("method", "seed")):
+            continue
         if any(row[len(header) :]) or not all(map(cells.get, COLUMNS)):
             raise UserError(
                 f"The row {','.join(row)} of {file} does not have one cell for each column. "

@@ -64,6 +64,7 @@ def cases(folder: Path) -> dict[str, Choices]:
         for algo in RL.groups.options("algo")
         if algo != "custom"
     }
+    found["RL l2f, steps sized by KL"] = NAVIGATION | {"algo": "l2f", "algo.inner_rate": None}
     for algo in SUPERVISED.groups.options("algo"):
         task: Choices = IMAGES | {"task.root": folder / "pictures", "task.cache": folder / "cache"}
         if algo.startswith("leo"):

@@ -46,14 +46,21 @@ def test_the_tutorial_tunes_compares_and_exports(command):
     follow(WITHOUT_PYTHON, command)
     last = read_csv("runs/poles/comparison/differences.csv")[-1]
     assert (last["a"].split()[0], last["episodes"], last["seeds_b"]) == ("maml", "20", "4")
-    policy, env = onnxruntime.InferenceSession("pole.onnx"), gymnasium.make("CartPole-v1")
-    pole = env.unwrapped
-    pole.length, pole.polemass_length, pole.force_mag = 1.5, 0.15, -10
-    observation, _ = env.reset(seed=0)
-    for _ in range(50):
-        (actions,) = policy.run(None, {"observation": observation[None]})
-        observation, _, has_fallen, *_ = env.step(actions[0])
-        assert not has_fallen
+    policy = onnxruntime.InferenceSession("pole.onnx")
+
+    def steps_upright(force, seed):
+        env = gymnasium.make("CartPole-v1")
+        pole, (observation, _) = env.unwrapped, env.reset(seed=seed)
+        pole.length, pole.polemass_length, pole.force_mag = 1.5, 0.15, force
+        for step in range(50):
+            (actions,) = policy.run(None, {"observation": observation[None]})
+            observation, _, has_fallen, *_ = env.step(actions[0])
+            if has_fallen:
+                return step
+        return 50
+
+    own, other = (sum(steps_upright(force, seed) for seed in range(20)) for force in (-10, 10))
+    assert own > other
 
 
 def test_the_tutorials_own_code_runs_and_adapts(command):

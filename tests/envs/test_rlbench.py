@@ -156,11 +156,11 @@ def test_a_run_trains_records_its_width_and_is_filmed(simulator, command, tmp_pa
     logs = stand_in.calls(simulator)
     assert os.getpid() not in logs
     assert [calls[0] for calls in logs.values()] == ["launch camera=False"] * 2
-    # Only one worker measures. The other loads a task to train on, then one of each set to score,
-    # however many batches and episodes those take.
+    # Only one worker measures. The other loads a task to train on, one of each set to score and one
+    # for the wrong-task control, however many batches and episodes those take.
     loads = sorted(sum(call.startswith("get_task") for call in calls) for calls in logs.values())
-    assert loads[0] <= 3
-    assert 15 < loads[1] <= 18
+    assert loads[0] <= 4
+    assert 15 < loads[1] <= 19
 
     assert command("render", "run=run", "video.tasks=1", "workers=1").status == 0
     frames = imageio.imread(tmp_path / "run/videos/task_1.mp4", plugin="FFMPEG", index=None)

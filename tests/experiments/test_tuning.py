@@ -31,6 +31,7 @@ def test_it_finds_a_rate_on_validation_tasks_and_prints_a_command_that_trains(co
     assert max(scores) == float(best["validation_return"])
 
 
+@pytest.mark.slow
 def test_a_stopped_search_ends_as_an_unbroken_one_and_prunes(command, monkeypatch):
     words = *QUICK, "train.iterations=4", "tune.trials=9"
     assert "pruned, below the median" in command("tune", *words, "out=whole").out

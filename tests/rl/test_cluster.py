@@ -88,6 +88,7 @@ def test_the_default_cluster_is_closed_gives_the_same_episodes_and_ends():
     wait_until(lambda: not worker_processes())
 
 
+@pytest.mark.slow
 def test_rl2_gives_the_run_of_local_threads(cluster):
     choices = TINY | {"algo": "rl2", "algo.memory": 7, "train.tasks": 5, "workers": 1}
     on_dask = {"rollouts": "dask", "rollouts.address": cluster.scheduler_address, "out": "dask"}

@@ -62,3 +62,14 @@ def test_a_bandit_adapts_by_default_and_training_lengthens_its_step():
     assert min(later) > first - 0.03
     assert run.metrics[0]["inner_kl"] == pytest.approx(2, rel=0.02)
     assert run.metrics[-1]["inner_kl"] > 3
+
+
+@pytest.mark.parametrize(
+    "algo",
+    ["fomaml", "mamlpp", "meta_sgd", "anil_l2f", "context", "warp", "mmaml", "emaml", "promp"],
+)
+def test_every_variant_trains_under_a_kl(algo):
+    keys = {"algo": algo, "algo.inner_rate": None, "algo.inner_kl": 0.05, "train.iterations": 6}
+    rows = metarl_l2f.train(TINY | NO_EVALUATION | keys).metrics
+    assert [row["inner_kl"] for row in rows] == pytest.approx([0.05] * 6, rel=0.02)
+    assert any(row["accepted"] for row in rows)

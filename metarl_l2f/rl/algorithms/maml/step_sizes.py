@@ -15,10 +15,10 @@ from metarl_l2f.rl.algorithms.maml.model import Model
 
 # Summed over an episode's states, one KL suits one pull of an arm and a long run alike.
 EPISODE_KL, MAX_STATE_KL = 2.0, 20.0
-# Training has seen only its own steps survive a larger one.
-MAX_LATER_KL = 1.0
 # Training moves the logarithm of that KL by at most this in an iteration, and in all.
 LEARNING_RATE, MAX_LOG_FACTOR = 0.7, 7.0
+# Nothing has trained the steps past training's own to survive a larger one.
+MAX_LATER_KL = 1.0
 # The search for a step's length starts from this norm, and finds it to 0.3%.
 LONGEST_STEP, OCTAVES, BISECTIONS = 30.0, 32, 13
 HALVINGS = 20

@@ -20,12 +20,8 @@ class TaskForEachEpisode(gymnasium.Env[Array, Any]):
 
     def __init__(self, settings: GymSettings, rng: np.random.Generator, shows_task: bool) -> None:
         make = partial(make_env, settings)
-        self._settings, self._shows_task, self.np_random, self._env = (
-            settings,
-            shows_task,
-            rng,
-            make(),
-        )
+        self._settings, self._shows_task = settings, shows_task
+        self.np_random, self._env = rng, make()
         self._tasks = task_source(self._env, settings, make)
         self._spaces = Spaces(self._env.observation_space, self._env.action_space)
         self._draw_task()

@@ -58,8 +58,8 @@ class CheckedRule(AdaptationRule):
         rule_class = named_class(self._name, AdaptationRule, wanted)
         with blamed_on(f"{self._name}, called with algo.kwargs,"):
             self._rule = rule_class(**settings.kwargs)
+        hooks = [hook for hook in vars(AdaptationRule) if not hook.startswith("_")]
         for name in vars(rule_class):
-            hooks = [hook for hook in vars(AdaptationRule) if not hook.startswith("_")]
             near = difflib.get_close_matches(name, hooks, cutoff=0.85)
             if near and near[0] not in vars(rule_class) and not name.startswith("_"):
                 log.warning(f"{self._name} has {name}, which is no hook. Did you mean {near[0]}?")

@@ -56,9 +56,7 @@ def permutation_test(a: Scores, b: Scores) -> PValues:
 
 
 def smallest_p(first: int, second: int) -> float:
-    """That the test can give, with these numbers of seeds."""
-    if min(first, second) < 2:
-        return 1.0
+    """That the test can give, with these numbers of seeds, both from 2."""
     return (1 + (first == second)) / math.comb(first + second, first)
 
 

@@ -141,7 +141,7 @@ class Algorithm(ABC):
     ) -> Iterator[Stage]:
         """Stages from step 0, for as long as they are asked for."""
 
-    def rehearse(self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key) -> None:
+    def rehearse(self, state: State, rollouts: Rollouts) -> None:
         """Meet any mistake in a user's pieces before the run has a folder."""
         return
 

@@ -88,7 +88,7 @@ def score(
     size = min(MAX_BLOCK_TASKS, max(1, BLOCK_BYTES // (lanes * info.horizon * info.step_bytes)))
     returns, successes = np.zeros((2, count, steps + 1))
     episodes_used, reports_success = [0] * (steps + 1), False
-    scored = Controls(setup, state, tasks, lanes, key) if controls else None
+    scored = Controls(setup, state, tasks, lanes, key) if controls and steps else None
     for first in range(0, count, size):
         block = slice(first, first + size)
         found = setup.algorithm.adapt(
@@ -97,7 +97,7 @@ def score(
         for step, stage in enumerate(islice(found, steps + 1)):
             returns[block, step] = stage.trajectories.returns().mean((1, 2))
             episodes_used[step] = stage.episodes_used
-            if scored and steps:
+            if scored:
                 scored.see(block, step, stage)
             if (succeeded := stage.trajectories.successes()) is not None:
                 successes[block, step], reports_success = succeeded.mean((1, 2)), True

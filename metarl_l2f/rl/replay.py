@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
-from scipy.stats import truncnorm
 
 from metarl_l2f.envs.family import Array, Task
 from metarl_l2f.envs.spaces import Spaces
@@ -79,6 +78,8 @@ class Replay:
         if not isinstance(space, Box):
             options = np.eye(max(spaces.choices), dtype=np.float32)
             return CERTAIN * options[taken].reshape(*taken.shape[:2], -1)
+        from scipy.stats import truncnorm  # slow to import, and only logged episodes need it
+
         mean, shifted = (act(np.full_like(taken, z))[0] for z in (0, 1))
         noise = (taken - mean) / np.maximum(shifted - mean, np.finfo(np.float32).eps)
         # An action at a bound was clipped. Taking it as drawn would bias the gradient, so one of

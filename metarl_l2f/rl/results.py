@@ -27,14 +27,14 @@ def evaluate_checkpoint(setup: Setup, checkpoint: Checkpoint[Config]) -> Results
     """The content of returns.json for a checkpoint, under the run's settings."""
     config = setup.config
     state = state_to_evaluate(setup, checkpoint)
-    scores = evaluate(setup, state)
+    scores, effective = evaluate(setup, state), config.effective()
     results = {
         "env": config.env.label,
         **labels(checkpoint, config, setup.origin, distribution_of(setup, scores.tasks)),
         "protocol": protocol(config),
-        "inner_rate": config.effective().get("algo.inner_rate"),
-        "inner_kl": config.effective().get("algo.inner_kl"),
-        "baseline_kl": config.effective().get("eval.baseline_kl"),
+        "inner_rate": effective.get("algo.inner_rate"),
+        "inner_kl": effective.get("algo.inner_kl"),
+        "baseline_kl": effective.get("eval.baseline_kl"),
         **gain_and_controls(scores),
         **_summary(config, scores),
     }

@@ -10,7 +10,6 @@ from metarl_l2f.rl.algorithm import State
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import validation_return
 from metarl_l2f.rl.iteration import run_iteration
-from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.results import Results, write_evaluation
 from metarl_l2f.rl.setup import Setup, open_setup
 from metarl_l2f.runs.checkpoints import Checkpoint, Progress
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 
 # Below this share of episodes with any reward, most tasks' batches hold nothing to adapt on.
 FEW_REWARDED = 0.05
-REHEARSED_TASKS = 2
 
 
 class RlTraining(Training[Config]):
@@ -75,9 +73,7 @@ def open_training(config: Config) -> Iterator[RlTraining]:
             setup.rollouts.sample_tasks(config.eval.tasks, config.eval.key)
         state = setup.initial_state()
         if not checkpoint:
-            key = Key(config.seed, "train", 1)
-            tasks = setup.rollouts.sample_tasks(config.train.tasks, key)[:REHEARSED_TASKS]
-            setup.algorithm.rehearse(state, setup.rollouts, tasks, key)
+            setup.algorithm.rehearse(state, setup.rollouts)
         with claimed_folder(config) as folder:
             yield RlTraining(setup, folder, state)
 

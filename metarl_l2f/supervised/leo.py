@@ -30,9 +30,8 @@ class LeoAdaptation(Adaptation):
         if step < self._algo.leo.latent_steps:
             weights = self._from_latent(weights["latent"])
         logits = self._logits(weights["classifier"], self._inputs)
-        losses = self._targets.shape[1] * task_losses(logits, self._targets)
         batch = Examples(self._inputs, self._targets, logits)
-        return self._inner.inner_loss(self._state, weights, losses, batch)
+        return self._inner.inner_loss(self._state, weights, self._summed_loss(logits), batch)
 
     def outputs(self, weights: Parameters, steps: int, queries: Tensor) -> Tensor:
         return self._logits((weights if steps else self._unattenuated)["classifier"], queries)
@@ -78,8 +77,11 @@ class LeoAdaptation(Adaptation):
         """Sizes, since both gradients sum to zero over the classes, as a softmax head's does."""
 
         def losses(weights: Parameters) -> Tensor:
-            through_decoder = self._summed_loss(self._decode(weights["latent"]))
-            return through_decoder + self._summed_loss(weights["classifier"])
+            through_decoder, direct = (
+                self._summed_loss(self._logits(classifier, self._inputs))
+                for classifier in (self._decode(weights["latent"]), weights["classifier"])
+            )
+            return through_decoder + direct
 
         # Copies, so that the latents' gradient does not also come through the classifier.
         weights = {name: value.clone() for name, value in self._unattenuated.items()}
@@ -89,8 +91,7 @@ class LeoAdaptation(Adaptation):
         mean, std = decoded(self._shared, latent, self.ways)
         return mean + std * self._normal(mean)
 
-    def _summed_loss(self, classifier: Tensor) -> Tensor:
-        logits = self._logits(classifier, self._inputs)
+    def _summed_loss(self, logits: Tensor) -> Tensor:
         return self._targets.shape[1] * task_losses(logits, self._targets)
 
     def _logits(self, classifier: Tensor, inputs: Tensor) -> Tensor:

@@ -35,10 +35,11 @@ def compare(
     paths: Sequence[str | Path], place: Place, optimum: float | None = None
 ) -> list[Comparison]:
     """For RL and then supervised results: scores, differences, and success rates or sources."""
-    tables = [Path(path).expanduser() for path in paths if _is_table(Path(path).expanduser())]
-    runs, left_out = read_runs([path for path in paths if Path(path).expanduser() not in tables])
+    named = [Path(path).expanduser() for path in paths]
+    tables = list(dict.fromkeys(filter(_is_table, named)))
+    runs, left_out = read_runs([path for path in named if path not in tables])
     subjects = sorted({run.subject for run in runs if isinstance(run, RlResult)})
-    outside = [group for file in dict.fromkeys(tables) for group in outside_groups(file, subjects)]
+    outside = [group for file in tables for group in outside_groups(file, subjects)]
     if optimum is not None and not (subjects or outside):
         raise UserError("optimum would change nothing: it applies only to returns. Leave it out.")
     everything = [*runs, *(run for group in outside for run in group.runs)]
@@ -49,7 +50,7 @@ def compare(
             groups, warnings = group_runs([run for run in runs if isinstance(run, kind)])
             if kind is RlResult:
                 groups += outside
-                warnings += [OUTSIDE.format(file) for file in dict.fromkeys(tables)]
+                warnings += [OUTSIDE.format(file) for file in tables]
             if groups:
                 prefix = f"{kind.results_name}_" if comparisons else ""
                 comparisons += _compare(groups, [*left_out, *warnings], folder, prefix, optimum)

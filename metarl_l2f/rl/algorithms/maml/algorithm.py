@@ -27,6 +27,7 @@ from metarl_l2f.rl.trajectories import Trajectories
 
 # Of a batch, behind the logged KL of its step.
 LOGGED_SHARE = 0.05
+REHEARSED_TASKS = 2
 # The copies alive at the peak, as benchmarks/memory.py checks them: of an activation in one inner
 # step's graph and in that of Fisher products, and of a task's weights.
 PASS_COPIES, FISHER_COPIES, WEIGHT_COPIES = 5, 10, 14
@@ -66,9 +67,11 @@ class Maml(Algorithm):
     ) -> Iterator[Stage]:
         return Adaptation(self.variant, state, rollouts, tasks, lanes, key).stages()
 
-    def rehearse(self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key) -> None:
+    def rehearse(self, state: State, rollouts: Rollouts) -> None:
         if self.model.inner.settings.module:
-            self.iterate(state, rollouts, tasks, key)
+            key = Key(self.config.seed, "train", 1)
+            tasks = self.variant.context.sample_tasks(self.config.train.tasks, key)
+            self.iterate(state, rollouts, tasks[:REHEARSED_TASKS], key)
 
     def control_actors(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], first: Stage

@@ -87,11 +87,11 @@ class SizedByKl(FixedRate):
 
     def __call__(self, state: Tree, step: Proposal) -> Tensor:
         learned = EPISODE_KL * state["log_kl_factor"].exp() / step.episode_length
-        target, longest = self.state_kl or learned.clamp(max=MAX_STATE_KL), _longest_factor(step)
-        if (later := step.number + 1 - self.trained_steps) > 0:
+        later, longest = step.number + 1 - self.trained_steps, _longest_factor(step)
+        target = self.state_kl or learned.clamp(max=MAX_LATER_KL if later > 0 else MAX_STATE_KL)
+        if later > 0:
             # Shrinking steps settle, and a rate that cannot grow leaves a solved task alone.
             assert step.first_factor is not None
-            target = self.state_kl or learned.clamp(max=MAX_LATER_KL)
             target = target * self.later_factor**2 / later
             longest = longest.minimum(self.later_factor * step.first_factor)
         octaves = torch.full_like(longest, -OCTAVES)

@@ -120,6 +120,13 @@ def test_compare_takes_runs_evaluations_and_outside_results(command):
     )
 
 
+def test_a_name_stays_text_in_the_note_under_the_differences(command):
+    Path("t.csv").write_text(HEADER + "<b>,1,0,1\n<b>,1,2,1\nB,1,0,1\nB,1,3,1\n")
+    assert command("compare", "t.csv").status == 0
+    last = Path("comparison/differences.md").read_text(encoding="utf-8").splitlines()[-3:]
+    assert any(line.startswith(r"\<b\> (from t.csv) and B") for line in last)
+
+
 def test_a_table_as_a_spreadsheet_saves_it(command):
     text = "\ufeffMy results\r\nSeed;Method;Return;Episodes\r\n1; A ;−2.5;0\r\n\r\n1;B;1e1;0.0\r\n"
     Path("t.csv").write_bytes((text + "mean;B;7;0\r\n2;Total;7.5;0").encode())

@@ -112,8 +112,9 @@ def _write_tables(
     stem: Path, table: Table, flat: Table, note: str, warnings: list[str]
 ) -> list[Path]:
     flags = "".join(f"\n- Warning: {markdown_text(warning)}" for warning in warnings)
+    below = f"{markdown_text(note)}\n{flags and flags + chr(10)}"  # a note can name a user's method
     texts = {
-        stem.with_suffix(".md"): f"{table.markdown()}\n{note}\n{flags and flags + chr(10)}",
+        stem.with_suffix(".md"): f"{table.markdown()}\n{below}",
         stem.with_suffix(".csv"): flat.csv(),
         stem.with_suffix(".tex"): latex_comments(note, *warnings) + table.latex(),
     }

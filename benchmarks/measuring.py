@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 CHEETAH_FILE = str(files("gymnasium") / "envs/mujoco/assets/half_cheetah.xml")
 PAPER_CHEETAH: dict[str, object] = {
     "env": "halfcheetah_vel",
+    "tuned": "none",
     "train.tasks": 40,
     "train.episodes": 20,
 }

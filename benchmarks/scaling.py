@@ -14,7 +14,7 @@ BASE = {"train.tasks": 10, "train.episodes": 10, "env.horizon": 200}
 
 def measure(sizes: dict[str, int], repeats: int) -> tuple[float, float, float]:
     """An iteration's multiple of bare physics, and the process's GB before and at its peak."""
-    choices = {"env": "halfcheetah_vel", "algo": "maml", "device": "cpu", **sizes}
+    choices = {"env": "halfcheetah_vel", "algo": "maml", "tuned": "none", "device": "cpu", **sizes}
     config, before = training_config(RL, choices), peak_gigabytes()
     units = [row["total_s"] / row["physics"] for row in beside_physics(config, repeats)]
     return float(np.median(units)), before, peak_gigabytes()

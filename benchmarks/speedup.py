@@ -16,7 +16,7 @@ from metarl_l2f.config.kinds import RL
 from metarl_l2f.rl.config import Config
 
 CASES: dict[str, tuple[dict[str, object], int]] = {
-    "nav2d": ({"env": "nav2d"}, 5),
+    "nav2d": ({"env": "nav2d", "tuned": "none"}, 5),
     "halfcheetah_vel": (PAPER_CHEETAH, 3),
 }
 

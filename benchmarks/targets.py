@@ -45,7 +45,12 @@ ITERATIONS, PHYSICS_EVERY_S, FOLDER_CLASSES = 9, 40, 20
 ANT = {"env": "ant_dir", "algo": "maml", "train.iterations": 600}  # as in the study ants
 THINNER = {"trpo.cg_iterations": 7, "trpo.fisher_fraction": 0.025, "trpo.hessian_fraction": 0.1}
 # These two are cut to fit their targets' times.
-CHEETAH: Choices = {"env": "halfcheetah_vel", "train.iterations": 130, **THINNER}
+CHEETAH: Choices = {
+    "env": "halfcheetah_vel",
+    "algo": "l2f_resample",
+    "train.iterations": 130,
+    **THINNER,
+}
 OMNIGLOT: Choices = {"task": "omniglot", "train.iterations": 6400}
 METHOD = f"""\
 The physics is bare MuJoCo on all cores for the 320,000 steps of a cheetah MAML iteration at 40
@@ -54,8 +59,10 @@ tasks × 20 episodes. It is timed on both sides of each of {ITERATIONS} iteratio
 are medians, with their ranges. A run's time includes setting up, validating and saving. Its score
 is on test tasks, with a 95% interval across seeds, or for one seed across tasks.
 
-Settings are the defaults, with these exceptions. The thinner iteration, and L2F on halfcheetah_vel,
-are those of the study cheetah_subsamples. Omniglot has {OMNIGLOT["train.iterations"]:,} iterations.
+Settings are the defaults, with these exceptions. In RL, L2F is algo=l2f_resample and MAML has
+tuned=none. The thinner iteration has 7 conjugate-gradient iterations and shares of 0.025 and 0.1
+for the Fisher matrix and the Hessian. L2F on halfcheetah_vel has 130 of those.
+Omniglot has {OMNIGLOT["train.iterations"]:,} iterations.
 The ant is not trained: the time of {ITERATIONS} iterations is scaled to the
 {ANT["train.iterations"]} of the study ants, without validation."""
 
@@ -176,7 +183,7 @@ def targets(omniglot: Path, classes: Path) -> list[Target]:
     return [
         iteration("MAML iteration", "2.0 × physics, 0.7 GB", {"algo": "maml"}),
         iteration("MAML iteration, thinner", "2.0 × physics", {"algo": "maml", **THINNER}),
-        iteration("L2F iteration", "3.2 × physics", {"algo": "l2f"}),
+        iteration("L2F iteration", "3.2 × physics", {"algo": "l2f_resample"}),
         runs(
             "L2F on halfcheetah_vel",
             "−62 in 200 × physics, 0.7 GB",

@@ -1,11 +1,12 @@
 """The half-cheetah, asked for a speed or for a direction."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import mujoco
 import numpy as np
+from pydantic import Field
 
-from metarl_l2f.common.settings import Count
+from metarl_l2f.common.settings import Count, Positive
 from metarl_l2f.envs.family import Array, FamilyInfo, Step, TaskFamily
 from metarl_l2f.envs.locomotion import (
     VELOCITY_NOISE,
@@ -21,7 +22,7 @@ from metarl_l2f.envs.settings import FamilySettings
 from metarl_l2f.envs.spaces import vector_spaces
 
 CONTROL_COST = 0.05
-JOINTS = 9
+JOINTS, KILOGRAMS = 9, 14
 # qpos without x, qvel, centre of mass. Raw velocities reach ±20 and would drown the rest.
 OBSERVATION_SCALE = np.repeat([1.0, 0.15, 1.0], [JOINTS - 1, JOINTS, 3])
 SUBSTEPS = {"maml": 1, "gymnasium": 5}
@@ -32,6 +33,8 @@ class CheetahSettings(FamilySettings):
     """Steps in an episode."""
     protocol: Literal["maml", "gymnasium"] = "maml"
     """Control period, reset noise and speeds: MAML's own, or those of Gymnasium-era papers."""
+    mass: Annotated[Positive, Field(ge=0.1, le=10)] = 1.0
+    """Factor on every limb's mass, to test on another body."""
 
     @property
     def label(self) -> str:
@@ -56,20 +59,20 @@ class CheetahDirectionSettings(DirectionSettings, CheetahSettings):
 SETTINGS = CheetahVelocitySettings, CheetahDirectionSettings
 
 
-def cheetah_model() -> mujoco.MjModel:
+def cheetah_model(mass: float = 1.0) -> mujoco.MjModel:
     spec = gymnasium_spec("half_cheetah")
     # The file's `settotalmass` is deprecated and warns at each load; this gives the same masses.
     spec.compiler.settotalmass = -1
     list_floor_contacts(spec)
     model = spec.compile()
-    mujoco.mj_setTotalmass(model, 14)
+    mujoco.mj_setTotalmass(model, KILOGRAMS * mass)
     mujoco.mj_setConst(model, mujoco.MjData(model))
     return model
 
 
 class Cheetah(Locomotion):
     def __init__(self, settings: CheetahSettings, goals: Speeds | Directions, threads: int) -> None:
-        super().__init__(cheetah_model(), goals, threads)
+        super().__init__(cheetah_model(settings.mass), goals, threads)
         self._is_maml = settings.protocol == "maml"
         self._substeps = SUBSTEPS[settings.protocol]
         period = self._substeps * self._model.opt.timestep

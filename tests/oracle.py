@@ -22,6 +22,8 @@ class Task(NamedTuple):
     episodes: list[torch.Tensor]
     """For MMAML, each episode's [time, feature] real steps."""
     credit: float
+    later_embedding: torch.Tensor | None
+    lead: float | None
 
 
 class Oracle:
@@ -44,15 +46,7 @@ class Oracle:
         initial, fixed = part(meta, "initial."), part(meta, "fixed.")
         if self.algo.warp:
             fixed["warp"] = meta["warp.hidden1"]
-        gamma = torch.ones(len(initial), dtype=torch.float64)
-        if self.algo.attenuation == "static":
-            gamma = torch.sigmoid(meta["attenuator.logits"])
-        if self.algo.attenuation == "task":
-            w1, b1, w2, b2 = part(meta, "attenuator.").values()
-            gamma = torch.sigmoid(w2 @ torch.relu(w1 @ task.embedding + b1) + b2)
-        if self.algo.attenuation != "none" and self.algo.transform == "centred":
-            gamma = 2 * gamma
-        weights = {name: gamma[index] * initial[name] for index, name in enumerate(initial)}
+        weights = self.attenuated(part(meta, "attenuator."), initial, task.embedding)
         found = [fixed | (weights if self.algo.attenuation == "static" else initial)]
         if self.algo.modulation:
             fixed = fixed | {"scale": scale(part(meta, "encoder."), task.episodes)}
@@ -62,13 +56,16 @@ class Oracle:
         for step in range(self.algo.inner_steps):
             index = len(found) - 1
             batch = task.batches[index]
+            if step and self.algo.every_step:
+                weights = self.attenuated(part(meta, "attenuator."), weights, task.later_embedding)
             policy = self.distribution(network(fixed | weights, batch.inputs))
             scores = policy.log_prob(batch.actions)
-            if self.algo.outer == "promp":
+            if self.algo.outer == "promp" or self.algo.importance_weights:
                 known = self.old.get(id(task))
                 old = known[index] if known else network(found[index], batch.inputs)
-                behaviour = self.distribution(old)
-                scores = (scores - behaviour.log_prob(batch.actions).detach()).exp()
+                ratios = (scores - self.distribution(old).log_prob(batch.actions).detach()).exp()
+                is_capped = (ratios > 1) & self.algo.importance_weights
+                scores = torch.where(is_capped, 1 + ratios.log(), ratios)
             elif self.algo.replay == "noise":
                 outputs = network(fixed | weights, batch.inputs)
                 if (id(task), step) not in self.slopes:  # at the parameters that sampled
@@ -91,6 +88,23 @@ class Oracle:
                 weights = weights | {name: weights[name] - rate * gradient}
             found.append(fixed | weights)
         return found
+
+    def attenuated(self, own, weights, embedding):
+        def linear(layer, x):
+            return own[f"{layer}.weight"] @ x + own[f"{layer}.bias"]
+
+        if self.algo.attenuation == "none":
+            return weights
+        if self.algo.attenuation == "task":
+            hidden = torch.relu(linear("hidden", embedding))
+        logits = own["logits"] if self.algo.attenuation == "static" else linear("output", hidden)
+        gamma = torch.sigmoid(logits) * (2 if self.algo.transform == "centred" else 1)
+        found = {name: gamma[index] * weights[name] for index, name in enumerate(weights)}
+        for layer in ("hidden1", "output") if self.algo.per_unit else ():
+            units = torch.diag(2 * torch.sigmoid(linear(f"units.{layer}.weight", hidden)))
+            for name in (f"{layer}.weight", f"{layer}.bias"):
+                found[name] = units @ found[name]
+        return found if self.algo.attenuate_std else found | {"log_std": weights["log_std"]}
 
     def outputs(self, theta, task):
         pairs = zip(self.samplers(theta, task), task.batches, strict=True)
@@ -117,6 +131,11 @@ class Oracle:
                 loss = loss - gains.mean() / scored
             *earlier, last = (kl_divergence(*pair).mean() for pair in zip(old, new, strict=True))
             kl = kl + last + algo.limit_unadapted * sum(earlier)
+            if algo.contrast:
+                _, actions, advantages = task.batches[0]
+                ratio = (new[0].log_prob(actions) - old[0].log_prob(actions)).exp()
+                loss = loss - algo.contrast * task.lead * (advantages * ratio).mean()
+                kl = kl + earlier[0]
             if algo.outer == "promp":
                 loss = loss + 5e-4 * sum(earlier)
             if algo.outer == "emaml":
@@ -131,7 +150,8 @@ class Oracle:
         """ΣJᵀFJ, with J a limited policy's Jacobian and F the KL's Hessian in its outputs."""
         total = 0
         for task in self.tasks:
-            for index in range(len(task.batches)) if self.algo.limit_unadapted else [-1]:
+            limited = [0, -1] if self.algo.contrast else [-1]
+            for index in range(len(task.batches)) if self.algo.limit_unadapted else limited:
                 old = self.old[id(task)][index]
 
                 def kl(outputs, old=old):

@@ -69,6 +69,10 @@ class Problem:
                 [plain(batch, task) for batch in batches],
                 episodes(task),
                 features["credit"][task] if "credit" in features else 0,
+                *(
+                    features[key][task] if key in features else None
+                    for key in ("embedding1", "lead")
+                ),
             )
             for task in range(len(self.lengths))
         ]
@@ -82,17 +86,22 @@ class Problem:
             points = self._noise(2, 3, 6)
             points[..., -1] = 1
             features["episodes"] = points * real
+        if self.settings.every_step:
+            features["embedding1"] = self._noise(features["embedding"].shape[1])
         weights, iterates = model.start(meta, features), []
         batches = [self._samples(model.unadapted(meta, features))]
         if self._probe:
             batches.append(self._samples(weights))
         for step in range(self.settings.inner_steps):
+            weights = model.before_step(meta, weights, features, step)
             batches[-1] = model.for_replay(weights, batches[-1])
             weights = model.step(meta, weights, batches[-1], step)
             iterates.append(weights)
             batches.append(self._samples(weights))
         if self.settings.outer == "emaml":
             features["credit"] = self._noise()
+        if self.settings.contrast:
+            features["lead"] = self._noise()
         return MetaBatch(meta, 1, features, batches, iterates)
 
     def _noise(self, *shape):

@@ -1,5 +1,8 @@
 # @package _global_
 # The papers' batches, rates and raw conditioning, with exact Fisher products.
+defaults:
+  - override /tuned: none
+  - _self_
 algo:
   replay: actions
   transform: sigmoid

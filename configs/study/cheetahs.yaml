@@ -4,8 +4,8 @@ seeds: [1, 2, 3]
 # As in MAML's code: replayed actions, and plain steps for the baselines.
 settings: {algo.replay: actions, eval.checkpoint: last, eval.baseline_kl: null}
 methods:
-  L2F: {algo: l2f}
-  MAML: {algo: maml}
+  L2F, two batches: {algo: l2f_resample}
+  MAML: {algo: maml, tuned: none}
   RL²: {algo: rl2, eval.checkpoint: auto}
   random start: {algo: random, seed: 1}
   pretrained: {algo: pretrain, seed: 1}

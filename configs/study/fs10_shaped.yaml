@@ -3,5 +3,5 @@ envs: [fs10_mujoco]
 seeds: [1, 2, 3]
 settings: {eval.checkpoint: last}
 methods:
-  L2F: {algo: l2f}
+  L2F, two batches: {algo: l2f_resample}
   MAML: {algo: maml}

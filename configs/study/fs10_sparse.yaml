@@ -2,5 +2,5 @@
 envs: [fs10_mujoco]
 settings: {env.reward: sparse, eval.checkpoint: last}
 methods:
-  L2F: {algo: l2f}
+  L2F, two batches: {algo: l2f_resample}
   MAML: {algo: maml}

@@ -2,9 +2,9 @@
 envs: [nav2d]
 settings: {algo.transform: sigmoid, train.iterations: 60, eval.checkpoint: last}
 methods:
-  maml: {algo: maml}
+  maml: {algo: maml, tuned: none}
   fomaml: {algo: fomaml}
-  l2f: {algo: l2f}
+  l2f_resample: {algo: l2f_resample}
   l2f_paper: {algo: l2f_paper}
   l2f_static: {algo: l2f_static}
   mamlpp: {algo: mamlpp}

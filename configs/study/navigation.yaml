@@ -3,12 +3,12 @@ envs: [nav2d]
 seeds: [1, 2, 3, 4, 5]
 settings: {eval.checkpoint: last}
 methods:
-  MAML: {algo: maml}
+  MAML: {algo: maml, tuned: none}
   MMAML: {algo: mmaml}
   MAML++: {algo: mamlpp}
   Warp-MAML: {algo: warp}
-  L2F: {algo: l2f}
-  L2F, γ below 1: {algo: l2f, algo.transform: sigmoid}
+  L2F, two batches: {algo: l2f_resample}
+  L2F, two batches, γ below 1: {algo: l2f_resample, algo.transform: sigmoid}
   Warp-MAML + L2F: {algo: warp_l2f, algo.transform: sigmoid}
   RL²: {algo: rl2, eval.checkpoint: auto}
   random start: {algo: random, seed: 1}
@@ -16,7 +16,7 @@ methods:
   oracle: {algo: oracle, seed: 1}
 tests:
   shifted start: {env.start: shifted}
-paths: [MAML, L2F, RL²]
+paths: [MAML, "L2F, two batches", RL²]
 # The methods' figures are from L2F's paper, and the baselines' from MAML's.
 published:
   nav2d:
@@ -24,7 +24,7 @@ published:
     MMAML: [null, -25.8, -23.7, -19.7]
     MAML++: [null, -36.3, -27.3, -18.6]
     Warp-MAML: [null, -26.7, -22.9, -17.7]
-    L2F: [null, -24.2, -19.6, -16.5]
+    L2F, two batches: [null, -24.2, -19.6, -16.5]
     Warp-MAML + L2F: [null, -21.4, -17.2, -15.4]
     random start: [null, null, null, -46.8]
     oracle: [-2.3]

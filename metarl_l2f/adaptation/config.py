@@ -11,6 +11,10 @@ WITH_EMBEDDING = Only(
     lambda run: run.algo.attenuation == "task" or run.algo.module,
 )
 WITH_SEVERAL_STEPS = Only("with algo.inner_steps above 1", lambda run: run.algo.inner_steps > 1)
+WITH_ATTENUATOR = Only(
+    "to methods that attenuate for each task, such as algo=l2f",
+    lambda run: run.algo.attenuation == "task",
+)
 META_TRAINED = Only(
     "to methods that adapt in training, which a baseline does not",
     lambda run: run.algo.baseline == "none",
@@ -25,7 +29,7 @@ class AdaptationSettings(Settings):
 
     method_keys: ClassVar[tuple[str, ...]] = (
         *("first_order", "attenuation", "normalise_embedding"),
-        *("learned_rates", "module"),
+        *("attenuator_width", "per_unit", "learned_rates", "module"),
     )
     """What a method's name stands for. A variant that changes one of these needs its own name."""
 
@@ -41,6 +45,10 @@ class AdaptationSettings(Settings):
     """L2F's γ: absent, computed from each task's gradients, or learned once for all tasks."""
     normalise_embedding: Annotated[bool, WITH_EMBEDDING] = True
     """Divide the attenuator's inputs by their running root mean square."""
+    attenuator_width: Annotated[Annotated[Count, Field(le=8192)] | None, WITH_ATTENUATOR] = None
+    """Hidden units of the attenuator; with null, one for each tensor that it attenuates."""
+    per_unit: Annotated[bool, WITH_ATTENUATOR] = False
+    """Also give each unit of a layer a factor of its own, on top of the layer's γ."""
     learned_rates: Literal["none", "layer", "parameter"] = "none"
     """Learn an inner rate for each layer and step (MAML++), or for each parameter (Meta-SGD)."""
     module: str | None = None

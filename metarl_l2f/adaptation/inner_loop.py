@@ -6,7 +6,7 @@ them, which never adapt. *Weights* are a learner's, with a leading task axis. Th
 loop over steps, because RL has to sample between them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -26,13 +26,23 @@ Line = Callable[[float | Tensor], Parameters]
 
 
 class InnerLoop:
-    def __init__(self, settings: AdaptationSettings) -> None:
+    def __init__(
+        self,
+        settings: AdaptationSettings,
+        spared: Collection[str] = (),
+        reads_rewards: bool = False,
+    ) -> None:
+        """A task's γ leaves the `spared` tensors alone."""
         self.settings = InnerLoopSettings.widened(settings)
-        self._attenuator = choose_attenuator(self.settings)
+        self._attenuator = choose_attenuator(self.settings, spared)
         self._rule = CheckedRule(settings) if settings.module else AdaptationRule()
         self.reads_gradients = settings.attenuation == "task" or self._rule.reads_gradients
         """Whether the starting point depends on an embedding of the task."""
-        self.embedding = TaskEmbedding(self.reads_gradients and settings.normalise_embedding)
+        self._reads_rewards = reads_rewards
+        # Rewards may lie far from zero, so with them the embedding is centred.
+        self.embedding = TaskEmbedding(
+            self.reads_gradients and settings.normalise_embedding, reads_rewards
+        )
 
     def meta_parameters(self, initial: Parameters, embedding_size: int) -> Tree:
         """Fresh meta-parameters around initial weights."""
@@ -57,7 +67,8 @@ class InnerLoop:
         weights = initial or for_tasks(meta["initial"], len(embedding))
         if self._attenuator:
             weights = self._attenuator.apply(meta["attenuator"], weights, embedding)
-        return self._rule.start(meta["rule"], weights, embedding)
+        by_layer = embedding[:, : len(weights)] if self._reads_rewards else embedding
+        return self._rule.start(meta["rule"], weights, by_layer)
 
     def step(
         self,

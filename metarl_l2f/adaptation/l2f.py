@@ -1,14 +1,15 @@
 """L2F (Baik et al., Learning to Forget for Meta-Learning): a task adapts from γθ in place of θ.
 
-1. `TaskEmbedding` takes the mean of each layer's gradient on the task, and divides it by its
-   running root mean square.
-2. `TaskAttenuator` turns that embedding into a γ for each layer, and scales θ by it.
+1. `TaskEmbedding` takes the mean of each layer's gradient on the task, and whatever else the
+   trainer reads of it, and normalises that by running moments.
+2. `TaskAttenuator` turns that embedding into a γ for each layer, and perhaps a factor for each
+   unit, and scales θ by them.
 3. The inner loop steps from there, and the outer update trains θ and the attenuator together.
 
 A *layer* is one tensor, so a weight matrix and its bias have a γ each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +17,7 @@ from torch import Tensor, nn
 from metarl_l2f.adaptation.config import InnerLoopSettings
 from metarl_l2f.common.tensors import Parameters, Tree, for_each_entry, initial_values
 
+MEAN, MEAN_SQUARE = "embedding_mean", "embedding_mean_square"
 SCALE_DECAY = 0.9
 SCALE_FLOOR = 1e-8
 EMBEDDING_LIMIT = 5.0
@@ -25,69 +27,94 @@ SMALL_LAYER = 32
 
 
 class TaskEmbedding:
-    """Keeps the running scale of the embedding in a run's state. Only training updates it."""
+    """Keeps the running moments of the embedding in a run's state. Only training updates them."""
 
-    def __init__(self, is_normalised: bool) -> None:
+    def __init__(self, is_normalised: bool, is_centred: bool) -> None:
         self.is_normalised = is_normalised
+        self._names = [MEAN_SQUARE, MEAN] if is_centred else [MEAN_SQUARE]
 
     def initial_state(self, features: int) -> Tree:
-        return {"embedding_mean_square": torch.zeros(features)}
+        return {name: torch.zeros(features) for name in self._names}
 
     def blank(self, state: Tree, tasks: int) -> Tensor:
         """[task, feature] zeros, for methods and moments that have read no gradients."""
-        return torch.zeros_like(self.scale(state)["embedding_mean_square"]).expand(tasks, -1)
+        return torch.zeros_like(state[MEAN_SQUARE]).expand(tasks, -1)
 
     def scale(self, state: Tree) -> Tree:
-        return {"embedding_mean_square": state["embedding_mean_square"]}
+        return {name: state[name] for name in self._names}
 
     def after_seeing(self, state: Tree, embedding: Tensor) -> Tree:
-        """The mean square runs over tasks, and starts from the first batch that is not zero."""
+        """The moments run over tasks, and start from the first batch that is not zero."""
         if not self.is_normalised:
             return state
-        before, current = state["embedding_mean_square"], embedding.square().mean(0)
-        blended = SCALE_DECAY * before + (1 - SCALE_DECAY) * current
-        return state | {"embedding_mean_square": torch.where(before > 0, blended, current)}
+        has_started = torch.stack([state[name] != 0 for name in self._names]).any(0)
+
+        def blended(name: str, values: Tensor) -> Tree:
+            current = values.mean(0)
+            running = SCALE_DECAY * state[name] + (1 - SCALE_DECAY) * current
+            return state | {name: torch.where(has_started, running, current)}
+
+        if MEAN in self._names:
+            state = blended(MEAN, embedding)
+        return blended(MEAN_SQUARE, self._centred(state, embedding).square())
 
     def normalised(self, state: Tree, embedding: Tensor) -> Tensor:
         if not self.is_normalised:
             return embedding
-        scale = state["embedding_mean_square"].sqrt().clamp(min=SCALE_FLOOR)
-        return (embedding / scale).clamp(-EMBEDDING_LIMIT, EMBEDDING_LIMIT)
+        scale = state[MEAN_SQUARE].sqrt().clamp(min=SCALE_FLOOR)
+        return (self._centred(state, embedding) / scale).clamp(-EMBEDDING_LIMIT, EMBEDDING_LIMIT)
+
+    def _centred(self, state: Tree, embedding: Tensor) -> Tensor:
+        return embedding - state[MEAN] if MEAN in self._names else embedding
 
 
 class TaskAttenuator:
     """γ = sigmoid(W₂ relu(W₁u + b₁) + b₂), where u is a task's embedding."""
 
-    def __init__(self, settings: InnerLoopSettings) -> None:
-        self._transform = settings.transform
+    def __init__(self, settings: InnerLoopSettings, spared: Collection[str]) -> None:
+        self._settings, self._spared = settings, spared
 
     def initial_parameters(self, initial: Parameters, embedding_size: int) -> Parameters:
-        layers = len(initial)
+        settings, layers = self._settings, len(initial)
+        width = settings.attenuator_width or layers
         parameters = initial_values(
-            {"hidden": nn.Linear(embedding_size, layers), "output": nn.Linear(layers, layers)}
+            {"hidden": nn.Linear(embedding_size, width), "output": nn.Linear(width, layers)}
         )
-        if self._transform == "centred":
-            for name in ("output.weight", "output.bias"):
-                parameters[name].zero_()
-        if self._transform == "affine":
-            # β starts at zero: at the default values it would swamp the weights that it shifts.
-            parameters["shift.weight"] = torch.zeros(layers, layers)
-            parameters["shift.bias"] = torch.zeros(layers)
+        # These start at zero and so change nothing. At the default values β would swamp θ.
+        neutral = {"output": layers} if settings.transform == "centred" else {}
+        if settings.transform == "affine":
+            neutral["shift"] = layers
+        if settings.per_unit:
+            matrices = {name: weight for name, weight in initial.items() if weight.ndim > 1}
+            neutral |= {f"units.{name}": len(weight) for name, weight in matrices.items()}
+        for name, size in neutral.items():
+            parameters[f"{name}.weight"] = torch.zeros(size, width)
+            parameters[f"{name}.bias"] = torch.zeros(size)
         return parameters
 
     def gamma(self, parameters: Parameters, embedding: Tensor) -> Tensor:
         """[task, layer] γ for a [task, feature] embedding."""
-        return _squash(self._output("output", parameters, embedding), self._transform)
+        hidden = _linear("hidden", parameters, embedding).relu()
+        return _squash(_linear("output", parameters, hidden), self._settings.transform)
 
     def apply(self, parameters: Parameters, weights: Parameters, embedding: Tensor) -> Parameters:
-        weights = _by_layer(torch.mul, weights, self.gamma(parameters, embedding))
-        if self._transform == "affine":
-            weights = _by_layer(torch.add, weights, self._output("shift", parameters, embedding))
-        return weights
-
-    def _output(self, name: str, parameters: Parameters, embedding: Tensor) -> Tensor:
-        hidden = (embedding @ parameters["hidden.weight"].T + parameters["hidden.bias"]).relu()
-        return hidden @ parameters[f"{name}.weight"].T + parameters[f"{name}.bias"]
+        hidden = _linear("hidden", parameters, embedding).relu()
+        gamma = _squash(_linear("output", parameters, hidden), self._settings.transform)
+        factors = dict(zip(weights, gamma.unbind(1), strict=True))
+        for name, weight in weights.items():
+            if f"units.{name}.bias" in parameters:
+                units = _squash(_linear(f"units.{name}", parameters, hidden), "centred")
+                # A unit's factor scales its row of the matrix, and its bias.
+                for own in {name, name.removesuffix("weight") + "bias"} & weights.keys():
+                    if weights[own].shape[:2] == weight.shape[:2]:
+                        factors[own] = factors[own][:, None] * units
+        scaled = {
+            name: weight if name in self._spared else weight * for_each_entry(factors[name], weight)
+            for name, weight in weights.items()
+        }
+        if self._settings.transform == "affine":
+            return _by_layer(torch.add, scaled, _linear("shift", parameters, hidden))
+        return scaled
 
 
 class StaticAttenuator:
@@ -125,11 +152,13 @@ class FineAttenuator(StaticAttenuator):
         return {name: w * _squash(parameters[name], self._transform) for name, w in weights.items()}
 
 
-def choose_attenuator(settings: InnerLoopSettings) -> TaskAttenuator | StaticAttenuator | None:
+def choose_attenuator(
+    settings: InnerLoopSettings, spared: Collection[str]
+) -> TaskAttenuator | StaticAttenuator | None:
     if settings.attenuation == "none":
         return None
     if settings.attenuation == "task":
-        return TaskAttenuator(settings)
+        return TaskAttenuator(settings, spared)
     is_fine = settings.scope in ("parameter", "filter")
     return (FineAttenuator if is_fine else StaticAttenuator)(settings)
 
@@ -166,6 +195,10 @@ def gamma_statistics(gamma: Tensor, layers: list[str]) -> dict[str, float]:
         for statistic, values in statistics.items()
         for layer, value in zip(layers, values.tolist(), strict=True)
     }
+
+
+def _linear(name: str, parameters: Parameters, inputs: Tensor) -> Tensor:
+    return inputs @ parameters[f"{name}.weight"].T + parameters[f"{name}.bias"]
 
 
 def _squash(logits: Tensor, transform: str) -> Tensor:

@@ -23,7 +23,7 @@ from metarl_l2f.supervised.config import Config as SupervisedConfig
 
 USE = Use(
     "a diagnosis, which adapts to diagnose.tasks tasks as training does,",
-    ignores=("eval.tasks", "eval.steps", "eval.later_rate_factor"),
+    ignores=("eval.tasks", "eval.steps", "eval.later_rate_factor", "eval.later_rate_decay"),
 )
 
 

@@ -25,6 +25,7 @@ TITLES = {
     "env": "environments",
     "task": "tasks",
     "algo": "algorithms",
+    "tuned": "tuned settings",
     "rollouts": "where rollouts run",
     "preset": "presets",
 }

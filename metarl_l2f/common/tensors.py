@@ -71,8 +71,8 @@ def for_tasks(parameters: Parameters, tasks: int) -> Parameters:
 
 
 def for_each_entry(values: Tensor, weight: Tensor) -> Tensor:
-    """[task] values, shaped to broadcast over a [task, ...] weight."""
-    return values.view(-1, *[1] * (weight.ndim - 1))
+    """[task] or [task, row] values, shaped to broadcast over a [task, row, ...] weight."""
+    return values.view(*values.shape, *[1] * (weight.ndim - values.ndim))
 
 
 def of_tasks(parameters: Parameters, tasks: slice) -> Parameters:

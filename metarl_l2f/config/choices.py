@@ -67,6 +67,10 @@ def stored_run(
     """The checkpoint that `run` names, and its settings with the other choices on top."""
     groups, values = _split(kind, choices)
     trusted, run = _pop_trust(values), values.pop("run", None)
+    if "tuned" in groups:
+        raise UserError(
+            "tuned chooses a new run's settings, and this run has its own. Leave it out."
+        )
     if run is None:
         raise UserError("Name the run to use, as run=DIR. Training prints its folder.")
     name = values.get("eval.checkpoint")

@@ -19,7 +19,7 @@ class Kind(Generic[ConfigT]):
     groups: Groups
 
 
-RL = Kind("rl", RlConfig, Groups(BUILT_IN, ("env", "algo", "rollouts", "preset")))
+RL = Kind("rl", RlConfig, Groups(BUILT_IN, ("env", "algo", "tuned", "rollouts", "preset")))
 SUPERVISED = Kind(
     "supervised", SupervisedConfig, Groups(BUILT_IN / "supervised", ("task", "algo", "preset"))
 )

@@ -1,7 +1,7 @@
 """What the diagnostics need of a run, from either trainer: its tasks' gradients, γ and steps."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from metarl_l2f.adaptation.inner_loop import task_gradients
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.tensors import Parameters, for_tasks
 from metarl_l2f.diagnostics.geometry import Step
+from metarl_l2f.envs.family import Task
 from metarl_l2f.rl import evaluation as rl_evaluation
 from metarl_l2f.rl import setup as rl_setup
 from metarl_l2f.rl.algorithms.maml.adaptation import RecordedAdaptation
@@ -57,11 +58,11 @@ class RlProbe:
     def state(self, checkpoint: Any) -> Any:
         return rl_evaluation.state_to_evaluate(self._setup, checkpoint)
 
-    def observe(self, state: Any) -> Iterator[Observation]:
-        """The tasks, a few at a time."""
+    def observe(self, state: Any, tasks: Sequence[Task] = ()) -> Iterator[Observation]:
+        """The held-out tasks or these, a few at a time."""
         settings, size = self._config.eval, self._config.train.tasks
         maml, rollouts = self._maml, self._setup.rollouts
-        tasks = rollouts.sample_tasks(self._count, settings.key)
+        tasks = tasks or rollouts.sample_tasks(self._count, settings.key)
         for first in range(0, len(tasks), size):
             block, key = tasks[first : first + size], settings.key.from_task(first)
             adaptation = RecordedAdaptation(
@@ -131,7 +132,8 @@ def _replay(model: Model, sampled: MetaBatch) -> Observation:
     def iterates(initial: Parameters | None) -> list[Parameters]:
         weights = [model.start(meta, features, initial)]
         for step, support in enumerate(sampled.supports):
-            weights.append(model.step(meta, weights[-1], support, step, sampled.factor(step)))
+            start = model.before_step(meta, weights[-1], features, step)
+            weights.append(model.step(meta, start, support, step, sampled.factor(step)))
         return weights
 
     def outer_loss(initial: Parameters) -> Tensor:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from metarl_l2f.common.settings import (
     Count,
+    Fraction,
     Natural,
     NonNegative,
     Only,
@@ -30,6 +31,7 @@ CheckpointName = Literal["auto", "last", "best_validation", "best_training"]
 WITH_POLICY = read_by("policy", "to the built-in algorithms")
 WITH_ADVANTAGES = read_by("advantage", "to the built-in algorithms")
 WITH_STEPS = read_by("eval.later_rate_factor", "to methods that take gradient steps")
+WITH_FIXED_RATE = Only("with an algo.inner_rate", lambda run: run.algo.inner_rate is not None)
 WITH_TRPO = read_by("trpo", "to methods that TRPO trains")
 WITH_PROMP = read_by("promp", "to methods that ProMP trains, such as algo=promp")
 FINE_TUNED = read_by(
@@ -61,6 +63,8 @@ class EvalSettings(Settings):
     """Episodes for each task and step; for RL², each in a trial of its own."""
     later_rate_factor: Annotated[NonNegative, WITH_STEPS, WITH_LATER_STEPS] = 0.5
     """Factor on the inner rate for steps past those taken in training."""
+    later_rate_decay: Annotated[Fraction, WITH_STEPS, WITH_FIXED_RATE, WITH_LATER_STEPS] = 1.0
+    """Factor on that for each further step. Below 1, the steps settle."""
     baseline_kl: Annotated[Positive | None, FINE_TUNED] = 1.0
     """Limit on the KL by which each of a baseline's steps moves its policy."""
     seed: Seed = 0
@@ -98,10 +102,13 @@ class Config(RunConfig):
         **RunConfig.neutral_values,
         **dict.fromkeys(("trpo.hessian_fraction", "env.vary", "env.wrappers")),
         "algo.transform": "sigmoid",
+        **dict.fromkeys(("algo.reward_spans", "algo.contrast"), 0),
+        **dict.fromkeys(("eval.later_rate_decay", "env.mass"), 1),
         "algo.wait_out_episodes": False,
-        "eval.controls": True,
+        **dict.fromkeys(("algo.importance_weights", "algo.every_step"), False),
+        **dict.fromkeys(("eval.controls", "algo.attenuate_std"), True),
     }
-    distribution_keys = ("env.vary",)
+    distribution_keys = ("env.vary", "env.goal_range", "env.speed_range", "env.mass")
     free_after_training = ("env", "eval", "algo.inner_rate", "algo.inner_kl")
 
     env: EnvSettings = NavigationSettings()

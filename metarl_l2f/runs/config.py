@@ -35,7 +35,10 @@ class RunConfig(Settings):
     """The choice of whoever loads a run, and never stored: some name hosts or commands."""
     location_keys: ClassVar[tuple[str, ...]] = ()
     """Where data lies, which says nothing about what a run learns or measures."""
-    neutral_values: ClassVar[Mapping[str, Any]] = {"train.patience": None}
+    neutral_values: ClassVar[Mapping[str, Any]] = {
+        **dict.fromkeys(("train.patience", "algo.attenuator_width")),
+        "algo.per_unit": False,
+    }
     """A key with this value counts as absent, so a new key renames no study's runs."""
     distribution_keys: ClassVar[tuple[str, ...]] = ()
     """Keys that state the distribution of tasks outright."""

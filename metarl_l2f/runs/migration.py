@@ -6,15 +6,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
+EARLIER_L2F = "This run's l2f is the method that is now algo=l2f_resample."
 
 
 def upgraded_header(header: dict[str, Any], version: int) -> dict[str, Any]:
-    if version > 3:
-        return header
-    if version > 1:
-        return header | {"config": _with_papers_gamma(header["config"])}
-    return header | {"config": upgraded_settings(header["config"]), "origin": {"is_whole": False}}
+    if version == 1:
+        header = header | {
+            "config": upgraded_settings(header["config"]),
+            "origin": {"is_whole": False},
+        }
+    elif version < 4:
+        header = header | {"config": _with_papers_gamma(header["config"])}
+    if version < 5 and "env" in header["config"] and header["config"]["algo"]["name"] == "l2f":
+        origin = header["origin"]
+        return header | {"origin": origin | {"notes": [*origin.get("notes", ()), EARLIER_L2F]}}
+    return header
 
 
 def upgraded_tensors(

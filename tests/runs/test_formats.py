@@ -27,12 +27,13 @@ def column(rows, key):
     return [row[key] for row in rows]
 
 
-@pytest.mark.parametrize("sample", ["format_1", "format_2", "format_3"])
+@pytest.mark.parametrize("sample", ["format_1", "format_2", "format_3", "format_4"])
 def test_a_run_folder_evaluates_compares_and_resumes(sample, command):
     shutil.copytree(DATA / sample, "old")
     recorded = column(read_returns("old/eval")["steps"], "mean")
-    today = metarl_l2f.load_run("old", MACHINE).evaluate()["steps"]
-    assert column(today, "mean") == pytest.approx(recorded, rel=1e-3)
+    today = metarl_l2f.load_run("old", MACHINE).evaluate()
+    assert any("now algo=l2f_resample" in note for note in today["notes"])
+    assert column(today["steps"], "mean") == pytest.approx(recorded, rel=1e-3)
     assert "Warning" not in command("compare", "old").out
     before = untimed_metrics("old")
     metarl_l2f.train({"out": "old", "resume": True, "train.iterations": 3})
@@ -58,7 +59,11 @@ def test_every_method_evaluates_resumes_and_trains_to_its_recorded_numbers(algo)
     if algo in ("oracle", "pretrain"):  # the recorded iterations had another estimate of values
         assert column(resumed.metrics, "accepted") == [True, True]
         return
-    choices = {"algo": algo} | AS_RECORDED | recorded.get("choices", {})
+    choices = (
+        {"algo": "l2f_resample" if algo == "l2f" else algo}
+        | AS_RECORDED
+        | recorded.get("choices", {})
+    )
     if old.settings["algo"].get("attenuation", "none") != "none":
         choices["algo.transform"] = "sigmoid"
     rows = metarl_l2f.train(choices | MACHINE).metrics + resumed.metrics

@@ -67,7 +67,8 @@ def test_junk_in_the_padding_changes_nothing(junk):
     [
         ("maml", [0, 4, 8]),
         ("fomaml", [0, 4, 8]),
-        ("l2f", [0, 8, 12]),
+        ("l2f", [0, 4, 8]),
+        ("l2f_resample", [0, 8, 12]),
         ("l2f_paper", [0, 4, 8]),
         ("l2f_static", [0, 4, 8]),
         ("l2f_probe", [0, 4, 8]),
@@ -105,6 +106,14 @@ def test_the_numpy_actor_acts_as_the_torch_policy(hidden):
         actor.act(None, observation, None, None, None, noise) for actor in (quick, general)
     )
     torch.testing.assert_close((action, extras), (expected, its_extras))
+
+
+def test_each_further_step_decays_by_its_factor():
+    def steps(decay):
+        with tiny_setup({"algo": "maml", "eval.steps": 3, "eval.later_rate_decay": decay}) as setup:
+            return np.diff([s.actor.weights["log_std"] for s in stages(setup, GOALS, 4, 3)], axis=0)
+
+    np.testing.assert_allclose(steps(0.25), steps(1) * [[[1]], [[1]], [[0.25]]], atol=1e-6)
 
 
 def test_steps_past_those_of_training_are_shorter():

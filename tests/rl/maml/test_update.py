@@ -16,6 +16,7 @@ from metarl_l2f.rl.algorithms.maml.optimisers import Promp
 from metarl_l2f.rl.config import PrompSettings
 from metarl_l2f.rl.maths.trpo import TrpoSettings, trpo_step
 
+UNITS = {"attenuation": "task", "per_unit": True, "attenuator_width": 4, "reward_spans": 2}
 METHODS = {
     "maml": {},
     "replayed noise": {"replay": "noise", "attenuation": "task", "inner_steps": 2},
@@ -23,7 +24,12 @@ METHODS = {
     "two steps": {"inner_steps": 2},
     "discrete": {"discrete": True},
     "fomaml": {"first_order": True, "inner_steps": 2},
-    "l2f": {"attenuation": "task"},
+    "l2f": UNITS,
+    "l2f, deviation left alone": UNITS | {"attenuate_std": False},
+    "l2f, one weighted batch": UNITS | {"resample": False, "importance_weights": True},
+    "l2f before every step": UNITS | {"every_step": True, "inner_steps": 2},
+    "l2f with contrast": UNITS | {"contrast": 0.3},
+    "l2f_resample": {"attenuation": "task"},
     "l2f, discrete, two steps": {"attenuation": "task", "discrete": True, "inner_steps": 2},
     "l2f_static": {"attenuation": "static"},
     "l2f_paper": {"attenuation": "task", "resample": False},

@@ -114,8 +114,7 @@ def test_anil_with_l2f_reads_something_of_a_softmax_head():
 
 
 def test_a_probe_share_keeps_l2f_to_mamls_episodes():
-    variant = {"algo.name": "variant", "algo.probe_share": 0.25, "algo.embedding": "rich"}
-    with tiny_setup(variant) as setup:
+    with tiny_setup() as setup:
         found, (sampled, _) = stages(setup, GOALS, 8, 2), recorded(setup, setup.initial_state(), 8)
     assert [(s.episodes_used, s.trajectories.mask.shape[1]) for s in found] == [
         (0, 2),
@@ -123,14 +122,14 @@ def test_a_probe_share_keeps_l2f_to_mamls_episodes():
         (16, 8),
     ]
     assert [batch.size[1] for batch in sampled.batches] == [2 * 8, 6 * 8, 8 * 8]
-    # Five means, and all the entries of these five small layers.
-    assert sampled.features["embedding"].shape == (2, 5 + 16 + 8 + 16 + 2 + 2)
+    # Five means, all the entries of these five small layers, and four spans of rewards.
+    assert sampled.features["embedding"].shape == (2, 5 + 16 + 8 + 16 + 2 + 2 + 4)
 
 
 def test_emamls_credit_by_hand():
     rewards, mask = np.float32([[[1, 3]], [[8, 100]]]), np.array([[[True, True]], [[True, False]]])
     played = SimpleNamespace(rewards=rewards[:, None], mask=mask[:, None])
-    credit = ExplorationCredit().features(played)["credit"]
+    credit = ExplorationCredit().features(None, played)["credit"]
     np.testing.assert_allclose(
         credit, np.array([2 - 4, 8 - 4]) / np.sqrt((9 + 1 + 16) / 3), rtol=1e-6
     )
@@ -162,6 +161,9 @@ def test_mmamls_encoder_gets_evenly_spaced_real_steps():
         ("algo=mmaml policy.hidden=[]", "policy.hidden"),
         ("algo=maml algo.outer=promp", "algo.name=my_variant"),
         ("algo=maml algo.name=x algo.probe_share=0.5", "algo.attenuation=task"),
+        ("algo.name=x algo.every_step=true", "algo.inner_steps above 1"),
+        ("algo.name=x algo.importance_weights=true", "algo.resample=false"),
+        ("algo=promp algo.contrast=1", "TRPO"),
         ("algo=promp algo.name=x algo.limit_unadapted=true", "promp.kl_weight"),
         ("algo=pretrain algo.name=x algo.warp=true", "Leave out algo.warp"),
         ("algo=oracle env=fs10_mujoco", "not numbers"),

@@ -13,7 +13,7 @@ from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.algorithm import Actor, Rollouts, Stage, State
 from metarl_l2f.rl.algorithms.maml.actor import actor_of
-from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks, prepared
+from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks, prepared, span_rewards
 from metarl_l2f.rl.algorithms.maml.step_sizes import Proposal
 from metarl_l2f.rl.algorithms.maml.variant import Variant
 from metarl_l2f.rl.keys import Key
@@ -48,7 +48,7 @@ class Adaptation:
         while True:
             self.step(batch)
             yield (stage := self.sample())
-            batch = self.prepare(stage.trajectories)
+            batch = self.follow(stage.trajectories)
 
     def actor(self) -> Actor:
         return actor_of(self._model.policy, self._model.folded(self.weights), self.normaliser)
@@ -75,13 +75,22 @@ class Adaptation:
         """Attenuate and modulate the weights, as these episodes say."""
         model, batch = self._model, self.prepare(first)
         if model.inner.reads_gradients:
-            embedding = torch.cat(self._in_chunks(partial(model.embed, self.state), batch))
+            embedding = self._embed(first, batch)
             if updates_scale:
                 self.state = model.inner.embedding.after_seeing(self.state, embedding)
             self._add({"embedding": model.inner.embedding.normalised(self.state, embedding)})
         for piece in model.network:
             self._add(piece.episode_features(first, self.normaliser))
         self.weights = model.start(self.state, self.features)
+        return batch
+
+    def follow(self, played: Trajectories) -> Batch:
+        """Likewise for a later step."""
+        model, batch = self._model, self.prepare(played)
+        if model.attenuates_every_step:
+            embedding = model.inner.embedding.normalised(self.state, self._embed(played, batch))
+            self._add({f"embedding{self._steps}": embedding})
+            self.weights = model.before_step(self.state, self.weights, self.features, self._steps)
         return batch
 
     def step(self, batch: Batch) -> None:
@@ -98,6 +107,11 @@ class Adaptation:
         if isinstance(factors[0], Tensor):
             self._add({f"factor{self._steps}": torch.cat(factors)})
         self._steps += 1
+
+    def _embed(self, played: Trajectories, batch: Batch) -> Tensor:
+        embedding = torch.cat(self._in_chunks(partial(self._model.embed, self.state), batch))
+        rewards = span_rewards(played, self._model.reward_spans).to(embedding)
+        return torch.cat([embedding, rewards], dim=1)
 
     def _add(self, features: Parameters) -> None:
         self.features |= to_device(features, self._pool.device)
@@ -128,6 +142,6 @@ class RecordedAdaptation(Adaptation):
     def meta_batch(self, adapted: Trajectories) -> MetaBatch:
         """Given the last episodes, which have been prepared."""
         for penalty in self.variant.outer_loss.penalties:
-            self._add(penalty.features(adapted))
+            self._add(penalty.features(self.batches[0], adapted))
         meta = {name: self.state[name] for name in self._model.groups}
         return MetaBatch(meta, self.key.iteration, self.features, self.batches, self.iterates)

@@ -51,14 +51,14 @@ class Maml(Algorithm):
         adaptation = RecordedAdaptation(self.variant, state, rollouts, tasks, lanes, key)
         # Sample Dᵢ from π(θᵢ).
         before = after = adaptation.sample().trajectories
-        # With L2F, θᵢ ← γ(∇L(θ; Dᵢ)) θ, and sample Dᵢ again.
+        # With L2F, θᵢ ← γ(∇L(θ; Dᵢ), Dᵢ's rewards) θ, and sample Dᵢ again.
         batch = adaptation.start(before, updates_scale=True)
         for _ in range(self.inner_steps):
             # θᵢ ← θᵢ − α ∇L(θᵢ; Dᵢ)
             adaptation.step(batch)
             # Sample D′ᵢ from π(θᵢ).
             after = adaptation.sample().trajectories
-            batch = adaptation.prepare(after)
+            batch = adaptation.follow(after)
         # θ ← a TRPO step on Σᵢ L(θᵢ; D′ᵢ), differentiated through the steps above.
         return self._outer_step(adaptation, before, after)
 

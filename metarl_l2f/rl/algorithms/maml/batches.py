@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,6 +21,8 @@ SMALL_BATCH, ENOUGH_SAMPLES = 4000, 200
 # A thread takes as many tasks as keep their activations near its core's cache. Advantages are many
 # small operations on narrow arrays, so they take more.
 CHUNK_SAMPLES, PREPARED_SAMPLES = 2048, 16384
+# Early rewards depend least on the policy, so early spans are short. Each ends this much later.
+SPAN_RATIO = 4
 
 
 class Batch(NamedTuple):
@@ -176,3 +179,10 @@ def prepared(
 
     parts = pool.slices(len(played.mask), PREPARED_SAMPLES // played.mask[0].size)
     return Batch.join(pool.map(prepare, parts))
+
+
+def span_rewards(played: Trajectories, spans: int) -> Tensor:
+    """[task, span] rewards of a mean episode. The last span ends with the horizon."""
+    rewards = np.where(played.mask, played.rewards, 0).mean((1, 2), dtype=np.float64)
+    ends = np.ceil(rewards.shape[1] / SPAN_RATIO ** np.arange(spans)[::-1]).astype(int)
+    return torch.from_numpy(np.diff(rewards.cumsum(1)[:, ends - 1], prepend=0))

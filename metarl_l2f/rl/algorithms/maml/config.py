@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from metarl_l2f.adaptation.config import (
     META_TRAINED,
+    WITH_ATTENUATOR,
     WITH_EMBEDDING,
     WITH_SEVERAL_STEPS,
     AdaptationSettings,
@@ -20,12 +21,26 @@ WITH_INNER_STEPS = Only(
     "to MAML's steps. Those of algo=scratch are sized by trpo.max_kl",
     lambda run: run.algo.baseline != "scratch",
 )
+TRAINED_BY_TRPO = Only("to methods that TRPO trains", lambda run: run.algo.outer != "promp")
+# At their defaults these two count as in effect, since they are part of every study run's name.
+WITH_PROBE = Only(
+    "with algo.attenuation=task and algo.resample=true",
+    lambda run: not run.algo.probe_share or (WITH_ATTENUATOR.holds(run) and run.algo.resample),
+)
+WITH_RICH_EMBEDDING = Only(
+    WITH_ATTENUATOR.when, lambda run: run.algo.embedding == "means" or WITH_ATTENUATOR.holds(run)
+)
+OF_THE_ATTENUATOR = (
+    *("probe_share", "embedding", "reward_spans"),
+    *("attenuate_std", "importance_weights", "every_step"),
+)
 
 
 class MamlSettings(AdaptationSettings, AlgorithmSettings):
     method_keys = (
         *AdaptationSettings.method_keys,
-        *("resample", "probe_share", "embedding", "limit_unadapted"),
+        *OF_THE_ATTENUATOR,
+        *("resample", "limit_unadapted"),
         *("adapted", "modulation", "warp", "outer", "baseline"),
     )
 
@@ -45,18 +60,31 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
         ),
     ] = "centred"
     """L2F's γ: in (0, 2) and 1 at first, or as in its paper in (0, 1) and about ½ at first."""
-    replay: Annotated[
-        Literal["actions", "noise"],
-        META_TRAINED,
-        Only("to methods that TRPO trains", lambda run: run.algo.outer != "promp"),
-    ] = "actions"
+    contrast: Annotated[NonNegative, META_TRAINED, TRAINED_BY_TRPO] = 0.0
+    """Weight of a loss that makes the unadapted policy's rewards differ between tasks."""
+    replay: Annotated[Literal["actions", "noise"], META_TRAINED, TRAINED_BY_TRPO] = "actions"
     """What the outer update holds fixed of a step's episodes: as in MAML's code, or their noise."""
     resample: Annotated[bool, WITH_EMBEDDING] = True
     """Take the first step on fresh episodes of the attenuated policy."""
-    probe_share: Annotated[Fraction, Field(gt=0, lt=1)] | None = None
+    probe_share: Annotated[Annotated[Fraction, Field(gt=0, lt=1)] | None, WITH_PROBE] = None
     """Give L2F's embedding this share of the first step's episodes, and not a batch of its own."""
-    embedding: Literal["means", "rich"] = "means"
+    embedding: Annotated[Literal["means", "rich"], WITH_RICH_EMBEDDING] = "means"
     """What L2F reads: each layer's mean gradient, or also every entry of the small layers'."""
+    reward_spans: Annotated[Natural, Field(le=16), WITH_ATTENUATOR] = 0
+    """L2F also reads the rewards, summed over this many spans of an episode; 1 is its return."""
+    attenuate_std: Annotated[bool, WITH_ATTENUATOR] = True
+    """A task's γ also scales the log standard deviation."""
+    importance_weights: Annotated[
+        bool,
+        WITH_ATTENUATOR,
+        Only(
+            "with algo.resample=false or algo.every_step",
+            lambda run: run.algo.every_step or not run.algo.resample,
+        ),
+    ] = False
+    """Correct a step for episodes that were sampled before attenuating."""
+    every_step: Annotated[bool, WITH_ATTENUATOR, WITH_SEVERAL_STEPS] = False
+    """Attenuate again before each later step, as that step's episodes say."""
     limit_unadapted: bool = False
     """Count the policies before adaptation towards trpo.max_kl, as steps sized by KL always do."""
     adapted: Literal["all", "head", "context"] = "all"
@@ -86,6 +114,12 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
         outer = {"promp"} if self.outer == "promp" else {"trpo", "trpo.hessian_fraction"}
         return {"policy", "advantage", "eval.later_rate_factor", *outer}
 
+    def in_effect(self, config: "Config") -> Self:
+        """Without what a variant has inherited from algo=l2f and cannot use."""
+        idle, fields = config.unused(), type(self).model_fields
+        keys = [key for key in (*OF_THE_ATTENUATOR, "contrast") if f"algo.{key}" in idle]
+        return self.model_copy(update={key: fields[key].default for key in keys})
+
     def trained_steps(self, config: "Config") -> int:
         return self.inner_steps
 
@@ -98,10 +132,6 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
 
     @model_validator(mode="after")
     def _pieces_fit(self) -> Self:
-        if self.embedding == "rich" and self.attenuation != "task":
-            raise ValueError("algo.embedding=rich needs algo.attenuation=task.")
-        if self.probe_share and not (self.attenuation == "task" and self.resample):
-            raise ValueError("algo.probe_share needs algo.attenuation=task and algo.resample=true.")
         if self.limit_unadapted and self.outer == "promp":
             raise ValueError(
                 "algo.limit_unadapted is for TRPO. With ProMP, raise promp.kl_weight instead."

@@ -1,4 +1,4 @@
-"""What an inner step descends. All three give the same step, and different meta-gradients."""
+"""What an inner step descends. On a policy's own episodes, all give the same step."""
 
 from collections.abc import Callable
 
@@ -25,6 +25,16 @@ class RatioLoss(InnerLoss):
 
     def __call__(self, policy: Distribution, batch: Batch) -> Tensor:
         return batch.policy_loss(batch.ratios(policy))
+
+
+class TruncatedRatioLoss(InnerLoss):
+    """For episodes of another policy. No sample counts for more than one of the policy's own."""
+
+    def __call__(self, policy: Distribution, batch: Batch) -> Tensor:
+        log_ratios = policy.log_prob(batch.actions) - batch.log_probs
+        # Its gradient is min(π / π_old, 1) · ∇ log π.
+        below = log_ratios.clamp(max=0)
+        return batch.policy_loss(below.exp() + log_ratios - below)
 
 
 class FixedNoiseLoss(InnerLoss):

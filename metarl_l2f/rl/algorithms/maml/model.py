@@ -28,6 +28,8 @@ class Model:
     inner_loss: InnerLoss
     statistics: Sequence[Callable[[Parameters], Tensor]]
     """What L2F's embedding takes of a task's gradients."""
+    reward_spans: int
+    attenuates_every_step: bool
 
     def initial_meta(self) -> Tree:
         """Drawn from torch's global generator."""
@@ -48,7 +50,8 @@ class Model:
             return list(self.initial_meta())
 
     def embedding_size(self, initial: Parameters) -> int:
-        return sum(statistic(for_tasks(initial, 1)).shape[1] for statistic in self.statistics)
+        sizes = (statistic(for_tasks(initial, 1)).shape[1] for statistic in self.statistics)
+        return sum(sizes) + self.reward_spans
 
     def embed(self, meta: Tree, weights: Parameters, batch: Batch) -> Tensor:
         """[task, feature] statistics of the tasks' gradients, before they are normalised."""
@@ -74,6 +77,14 @@ class Model:
             weights |= piece.start(meta, features)
         return weights
 
+    def before_step(
+        self, meta: Tree, weights: Parameters, features: Parameters, step: int
+    ) -> Parameters:
+        """Attenuated again, if this step's episodes have been read for that."""
+        if (embedding := features.get(f"embedding{step}")) is None:
+            return weights
+        return weights | self.inner.start(meta, embedding, adapted_part(meta, weights))
+
     def step(
         self, meta: Tree, weights: Parameters, batch: Batch, step: int, factor: float | Tensor = 1.0
     ) -> Parameters:
@@ -97,6 +108,7 @@ class Model:
         for step, (support, iterate) in enumerate(
             zip(sampled.supports, sampled.iterates, strict=True)
         ):
+            weights = self.before_step(meta, weights, sampled.features, step)
             weights = self.step(meta, weights, support, step, sampled.factor(step))
             if is_subsample:
                 # It supplies only the derivative: its value is detached out and replaced by the

@@ -45,7 +45,11 @@ class Surrogate:
 class Penalty(ABC):
     """A term in the policies before and during adaptation."""
 
-    def features(self, adapted: Trajectories) -> Parameters:
+    def batches(self, part: MetaBatch) -> Sequence[int]:
+        """Those whose policies it reads."""
+        return part.before_adapted
+
+    def features(self, first: Batch, adapted: Trajectories) -> Parameters:
         return {}
 
     @abstractmethod
@@ -65,7 +69,7 @@ class InnerKl(Penalty):
 class ExplorationCredit(Penalty):
     """E-MAML's: their actions share in how much more than the others a task then earned."""
 
-    def features(self, adapted: Trajectories) -> Parameters:
+    def features(self, first: Batch, adapted: Trajectories) -> Parameters:
         real = adapted.rewards[adapted.mask].astype(np.float64)
         means = adapted.rewards.mean((1, 2, 3), dtype=np.float64, where=adapted.mask)
         return {"credit": torch.tensor((means - real.mean()) / (real.std() + 1e-8)).float()}
@@ -78,12 +82,36 @@ class ExplorationCredit(Penalty):
         return -(part.features["credit"] * log_probs).sum()
 
 
+class Contrast(Penalty):
+    """Spreads the tasks' rewards before adaptation, so that those tell the tasks apart.
+
+    The unadapted policy learns to earn more where it already earns more than on other tasks, and
+    less elsewhere. That ascends the variance of its mean reward across tasks.
+    """
+
+    def __init__(self, weight: float) -> None:
+        self._weight = weight
+
+    def batches(self, part: MetaBatch) -> Sequence[int]:
+        return part.before_adapted[:1]
+
+    def features(self, first: Batch, adapted: Trajectories) -> Parameters:
+        means = first.mean(first.rewards)
+        leads = (means - means.mean()) / (means.std(correction=0) + 1e-8)
+        return {"lead": leads.clamp(-1, 1)}
+
+    def __call__(self, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
+        first, policy = part.batches[0], new[part.before_adapted[0]]
+        return self._weight * part.features["lead"] @ first.policy_loss(first.ratios(policy))
+
+
 @dataclass(frozen=True)
 class OuterLoss:
     model: Model
     surrogate: Surrogate
     penalties: Sequence[Penalty]
-    limits_unadapted: bool
+    limited_before: int | None
+    """The KL of this many batches before adaptation counts too, or with None that of all."""
 
     def __call__(self, meta: Tree, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
         terms = [
@@ -102,11 +130,11 @@ class OuterLoss:
 
     def limited(self, part: MetaBatch) -> list[int]:
         """The batches whose KL counts."""
-        return [*part.before_adapted, -1] if self.limits_unadapted else [-1]
+        return [*part.before_adapted[: self.limited_before], -1]
 
     def needed(self, part: MetaBatch) -> list[int]:
         """The batches that the loss or the KL reads."""
-        penalised = part.before_adapted if self.penalties else ()
+        penalised = [index for penalty in self.penalties for index in penalty.batches(part)]
         return sorted({*self.surrogate.weights(part), *self.limited(part), *penalised})
 
     def policies(

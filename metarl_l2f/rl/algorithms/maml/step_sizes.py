@@ -55,9 +55,11 @@ class FixedRate:
 
     trained_steps: int
     later_factor: float
+    later_decay: float
 
     def __call__(self, state: Tree, step: Proposal) -> float | Tensor:
-        return self.later_factor if step.number >= self.trained_steps else 1.0
+        later = step.number - self.trained_steps
+        return self.later_factor * self.later_decay**later if later >= 0 else 1.0
 
     def after_seeing(self, state: Tree, slopes: Callable[[], Tensor]) -> Tree:
         """What changes in the state, given each task's gain from a slightly longer step."""

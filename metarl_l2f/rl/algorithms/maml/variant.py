@@ -8,12 +8,18 @@ from metarl_l2f.adaptation.l2f import gradient_means, gradient_sizes, small_grad
 from metarl_l2f.policies.policy import Policy
 from metarl_l2f.rl.algorithm import Context
 from metarl_l2f.rl.algorithms.maml.config import MamlSettings
-from metarl_l2f.rl.algorithms.maml.inner_losses import FixedNoiseLoss, InnerLoss, RatioLoss
+from metarl_l2f.rl.algorithms.maml.inner_losses import (
+    FixedNoiseLoss,
+    InnerLoss,
+    RatioLoss,
+    TruncatedRatioLoss,
+)
 from metarl_l2f.rl.algorithms.maml.model import Model
 from metarl_l2f.rl.algorithms.maml.modulation import Modulation
 from metarl_l2f.rl.algorithms.maml.networks import ContextOnly, HeadOnly, NetworkPiece
 from metarl_l2f.rl.algorithms.maml.optimisers import Promp, Trpo
 from metarl_l2f.rl.algorithms.maml.outer_losses import (
+    Contrast,
     ExplorationCredit,
     InnerKl,
     OuterLoss,
@@ -47,12 +53,15 @@ class Variant(NamedTuple):
 
 
 def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Variant:
-    config, env, algo = context.config, context.env, cast(MamlSettings, context.config.algo)
+    config, env = context.config, context.env
+    algo = cast(MamlSettings, config.algo).in_effect(config)
 
     # The start: θ, or what L2F or a user's rule makes of it.
     # A step that a KL sizes has a rate of 1, and a factor on that for each task.
     inner = InnerLoop(
-        algo.model_copy(update={"inner_rate": 1.0} if algo.inner_rate is None else {})
+        algo.model_copy(update={"inner_rate": 1.0} if algo.inner_rate is None else {}),
+        spared=() if algo.attenuate_std else ("log_std",),
+        reads_rewards=algo.reward_spans > 0,
     )
     probe = Probe(algo.probe_share) if inner.reads_gradients and algo.resample else None
     is_softmax = algo.adapted == "head" and env.spaces.choices  # whose mean gradient is zero
@@ -70,24 +79,37 @@ def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Vari
         network.append(Modulation(config.policy, env))
 
     # The step, and the outer objective.
-    later = algo.inner_steps, config.eval.later_rate_factor
+    later = algo.inner_steps, config.eval.later_rate_factor, config.eval.later_rate_decay
     step_size = FixedRate(*later)
     if algo.inner_rate is None:
         step_size = SizedByKl(*later, algo.inner_kl)
     elif algo.baseline != "none" and config.eval.baseline_kl:
         step_size = HalvedRate(*later, config.eval.baseline_kl)
     inner_loss = FixedNoiseLoss() if algo.replay == "noise" else InnerLoss()
+    if algo.importance_weights:
+        inner_loss = TruncatedRatioLoss()
     penalties: list[Penalty] = [ExplorationCredit()] if algo.outer == "emaml" else []
+    if algo.contrast:
+        penalties.append(Contrast(algo.contrast))
     optimiser: Trpo | Promp = Trpo(config.trpo)
     clip = None
     if algo.outer == "promp":
         inner_loss, optimiser, clip = RatioLoss(), Promp(config.promp), config.promp.clip
         penalties.append(InnerKl(config.promp.kl_weight))
 
-    model = Model(Policy(config.policy, env.spaces), network, inner, inner_loss, statistics)
+    model = Model(
+        Policy(config.policy, env.spaces),
+        network,
+        inner,
+        inner_loss,
+        statistics,
+        algo.reward_spans,
+        algo.every_step,
+    )
     surrogate = Surrogate(algo.multi_step_iterations, clip)
     loss = WarpLoss if algo.warp and algo.inner_steps > 1 else OuterLoss
     # A long step saturates the adapted policy, whose KL then no longer holds the start in place.
     limits_unadapted = algo.limit_unadapted or (algo.inner_rate is None and algo.outer != "promp")
-    outer_loss = loss(model, surrogate, penalties, limits_unadapted)
+    limited_before = None if limits_unadapted else int(algo.contrast > 0)
+    outer_loss = loss(model, surrogate, penalties, limited_before)
     return Variant(context, model, probe, step_size, outer_loss, optimiser)

@@ -17,6 +17,7 @@ from metarl_l2f.runs.checkpoints import load_checkpoint
 
 ROOT = Path(__file__).resolve().parents[1]
 TINY = {
+    "tuned": "none",
     "env.horizon": 8,
     "policy.hidden": [8],
     "train.iterations": 2,
@@ -74,7 +75,11 @@ def stages(setup, tasks, lanes, steps, key=TRAINING_KEY, state=None):
 
 
 def first_batch(setup, tasks=3, episodes=4):
-    return stages(setup, tasks, episodes, 0)[0].trajectories
+    """A whole batch of the unadapted policy, of which L2F's own first stage plays only a part."""
+    if isinstance(tasks, int):
+        tasks = setup.rollouts.sample_tasks(tasks, TRAINING_KEY)
+    actor = stages(setup, tasks, 1, 0)[0].actor
+    return setup.rollouts.collect(actor, tasks, episodes, 1, TRAINING_KEY)
 
 
 def assert_same_episodes(one, other):

@@ -207,7 +207,8 @@ def _with_groups(
     settings, subject = config.plain(), config.subject
     if not groups:
         return settings
-    context = {subject: config.subject_name} | groups
+    untuned = {"tuned": "none"} if "tuned" in kind.groups.names else {}
+    context = {subject: config.subject_name} | groups | untuned
     composed = kind.groups.compose(context, directory)
     chosen = composed.get(subject, {})
     if chosen.get("name") == config.subject_name:

@@ -1,7 +1,7 @@
 """What the diagnostics need of a run, from either trainer: its tasks' gradients, γ and steps."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,7 +12,6 @@ from metarl_l2f.adaptation.inner_loop import task_gradients
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.tensors import Parameters, for_tasks
 from metarl_l2f.diagnostics.geometry import Step
-from metarl_l2f.envs.family import Task
 from metarl_l2f.rl import evaluation as rl_evaluation
 from metarl_l2f.rl import setup as rl_setup
 from metarl_l2f.rl.algorithms.maml.adaptation import RecordedAdaptation
@@ -58,11 +57,11 @@ class RlProbe:
     def state(self, checkpoint: Any) -> Any:
         return rl_evaluation.state_to_evaluate(self._setup, checkpoint)
 
-    def observe(self, state: Any, tasks: Sequence[Task] = ()) -> Iterator[Observation]:
-        """The held-out tasks or these, a few at a time."""
+    def observe(self, state: Any) -> Iterator[Observation]:
+        """The tasks, a few at a time."""
         settings, size = self._config.eval, self._config.train.tasks
         maml, rollouts = self._maml, self._setup.rollouts
-        tasks = tasks or rollouts.sample_tasks(self._count, settings.key)
+        tasks = rollouts.sample_tasks(self._count, settings.key)
         for first in range(0, len(tasks), size):
             block, key = tasks[first : first + size], settings.key.from_task(first)
             adaptation = RecordedAdaptation(

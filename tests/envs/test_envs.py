@@ -204,3 +204,12 @@ def test_opengl_is_chosen_only_on_headless_linux(platform, environment, library,
         patch.setattr(opengl.sys, "platform", platform)
         opengl.choose_headless_backend()
     assert environment.get("MUJOCO_GL") == chosen
+
+
+def test_a_heavier_cheetah_has_every_mass_scaled():
+    usual, heavy = (
+        for_training({"env": "halfcheetah_vel", "env.mass": mass}).env.build()._model
+        for mass in (1, 2)
+    )
+    assert heavy.body_mass.sum() == pytest.approx(28)
+    np.testing.assert_allclose(heavy.body_inertia, 2 * usual.body_inertia)

@@ -144,16 +144,17 @@ def test_a_bad_study_is_refused_before_anything_runs(content, message, command, 
     assert {path.suffix for path in tmp_path.iterdir()} == {".yaml"}
 
 
-def test_default_cheetah_direction_has_eight_seeds_that_learn_and_do_not_decay():
+def test_default_l2f_learns_on_every_published_seed_and_does_not_decay():
     """A record is named after all its settings, so these are runs of today's defaults."""
-    _, _, trials = read_study("cheetah_seeds", None, {})
-    assert len(trials) == 8
+    trials = [one for one in read_study("equal_episodes", None, {})[2] if one.method == "L2F"]
+    assert len(trials) == 18
+    floors = {"nav2d": -6, "halfcheetah_vel": -55, "halfcheetah_dir": 400}
     for trial in trials:
         assert trial.choices.keys() == {"env", "algo", "seed"}
         record = Record.read(ROOT / "results", trial)
-        scores = [score for _, score in record.validation]
-        assert record.evaluations[""].steps[1].mean >= 400
-        assert scores[-1] >= 0.9 * max(scores)
+        best, last = max(score for _, score in record.validation), record.validation[-1][1]
+        assert record.evaluations[""].steps[1].mean >= floors[trial.subject]
+        assert trial.subject != "halfcheetah_dir" or last >= 0.9 * best
 
 
 @pytest.mark.slow

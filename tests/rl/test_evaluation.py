@@ -39,9 +39,9 @@ def test_three_steps_after_training_with_one_in_every_format(run, command):
     assert results["steps"][:2] == one_step
     assert [(s["step"], s["episodes"]) for s in results["steps"]] == [
         (0, 0),
-        (1, 8),
-        (2, 12),
-        (3, 16),
+        (1, 4),
+        (2, 8),
+        (3, 12),
     ]
     rows = list(csv.DictReader(Path("run/eval/returns.csv").read_text().splitlines()))
     per_task = np.array([task["returns"] for task in results["tasks"]])

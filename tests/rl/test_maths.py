@@ -109,7 +109,7 @@ def test_embedding_by_hand():
     gradients = {"w": torch.tensor([[1.0, 5.0], [-6.0, -2.0]]), "b": torch.zeros(2, 1)}
     means = gradient_means(gradients)
     assert means.tolist() == [[3, 0], [-4, 0]]
-    embedding, name = TaskEmbedding(is_normalised=True), "embedding_mean_square"
+    embedding, name = TaskEmbedding(is_normalised=True, is_centred=False), "embedding_mean_square"
     first = embedding.after_seeing(embedding.initial_state(2), means)
     assert first[name].tolist() == [(9 + 16) / 2, 0]
     assert_close(embedding.after_seeing(first, 2 * means)[name][0].item(), 0.9 * 12.5 + 0.1 * 50)

@@ -15,6 +15,7 @@ from helpers import (
     TRAINING_KEY,
     assert_same_episodes,
     assert_same_run,
+    for_training,
     gym_choices,
     read_returns,
     stages,
@@ -65,7 +66,9 @@ def plain_states(weights, actor, played, task, lane):
 @pytest.fixture(scope="module")
 def ragged():
     """Trials whose episodes end at different times, with the algorithm and state behind them."""
-    with tiny_setup(RL2 | gym_choices("Echo") | {"workers": 1}) as setup:
+    with tiny_setup(
+        RL2 | gym_choices("Echo") | {"workers": 1, "algo.wait_out_episodes": True}
+    ) as setup:
         state, actor = trained_actor(setup)
         tasks = setup.rollouts.sample_tasks(2, TRAINING_KEY)
         played = setup.rollouts.collect(actor, tasks, 3, 3, TRAINING_KEY)
@@ -91,7 +94,7 @@ def test_an_episode_that_ends_early_is_discounted_until_the_horizon(ragged):
     times = algorithm.env.horizon * np.arange(3)[:, None] + np.arange(played.mask.shape[-1])
     expected = (0.9**times * played.rewards * played.mask).sum((2, 3))
     np.testing.assert_allclose(found[:, 0], expected.ravel())
-    assert algorithm.settings.wait_out_episodes
+    assert for_training(RL2 | gym_choices("Echo")).algo.wait_out_episodes
 
 
 @pytest.mark.parametrize("choices", [{"env": "ant_dir"}, BANDIT], ids=["continuous", "discrete"])

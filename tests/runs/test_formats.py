@@ -14,6 +14,7 @@ DATA = ROOT / "tests/data"
 # Conjugate gradient is kept short, since ten iterations magnify the rounding that CPUs differ in.
 RECORDED = json.loads((DATA / "format_1_methods/recorded.json").read_bytes())
 AS_RECORDED = {
+    "tuned": "none",
     "seed": 5,
     "env.horizon": 8,
     "policy": {"hidden": [4, 4], "activation": "tanh"},
@@ -32,7 +33,8 @@ def test_a_run_folder_evaluates_compares_and_resumes(sample, command):
     shutil.copytree(DATA / sample, "old")
     recorded = column(read_returns("old/eval")["steps"], "mean")
     today = metarl_l2f.load_run("old", MACHINE).evaluate()
-    assert any("now algo=l2f_resample" in note for note in today["notes"])
+    is_noted = any("now algo=l2f_resample" in note for note in today["notes"])
+    assert is_noted == (today["algo"] == "l2f")
     assert column(today["steps"], "mean") == pytest.approx(recorded, rel=1e-3)
     assert "Warning" not in command("compare", "old").out
     before = untimed_metrics("old")

@@ -1,7 +1,8 @@
 # @package _global_
-# Chosen on validation tasks by searches/nav2d.yaml: see docs/results.md.
+# The best trial of searches/nav2d.yaml with a rate above 0.1, since lower ones can fail to learn:
+# see docs/results.md.
 algo:
-  inner_rate: 0.0612
+  inner_rate: 0.134
 policy:
   hidden: [64, 64]
 train:
@@ -10,4 +11,4 @@ eval:
   later_rate_decay: 0.5
 trpo:
   hessian_fraction: 0.1
-  max_kl: 0.0882
+  max_kl: 0.0258

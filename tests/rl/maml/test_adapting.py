@@ -144,7 +144,7 @@ def test_the_attenuator_learns_is_saved_and_its_spread_is_logged():
         fresh = setup.initial_state()
         loaded = setup.state_of(checkpoint_of(run.path))
     assert not torch.equal(*(state["attenuator"]["output.bias"] for state in (loaded, fresh)))
-    assert loaded["embedding_mean_square"].all()
+    assert loaded["embedding_mean_square"][:5].all()  # the gradient means
     assert 0 < abs(run.metrics[-1]["gamma/output.weight"] - 1) < 1
     assert run.metrics[-1]["gamma_spread/output.weight"] > 1e-4
     assert static.metrics[-1]["gamma_spread/output.weight"] < 1e-6

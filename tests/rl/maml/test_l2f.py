@@ -5,13 +5,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import NO_EVALUATION, TINY, assert_same_run, stages, tiny_setup
+from helpers import NO_EVALUATION, TINY, assert_same_run, for_training, stages, tiny_setup
 from torch.testing import assert_close
 
 import metarl_l2f
 from metarl_l2f.adaptation.config import AdaptationSettings
 from metarl_l2f.adaptation.inner_loop import InnerLoop
 from metarl_l2f.adaptation.l2f import TaskEmbedding
+from metarl_l2f.common.settings import differences
 from metarl_l2f.common.tensors import for_tasks
 from metarl_l2f.rl.algorithms.maml.batches import Batch, span_rewards
 from metarl_l2f.rl.algorithms.maml.outer_losses import Contrast
@@ -27,7 +28,6 @@ VARIANT = {"algo.name": "variant"}
         (16, 3, [(1 + 10) / 2, (2 + 3 + 4 + 10) / 2, sum(range(5, 17)) / 2]),
         (16, 1, [(sum(range(1, 17)) + 20) / 2]),
         (1, 3, [(1 + 10) / 2, 0, 0]),
-        (16, 0, []),
     ],
 )
 def test_spans_of_rewards_by_hand(steps, spans, expected):
@@ -86,11 +86,9 @@ def test_contrast_leads_by_hand():
     ],
 )
 def test_a_variant_drops_the_parts_of_l2f_that_it_cannot_use(change, same_as):
-    shared = {"algo.inner_rate": 0.3, "algo.contrast": 0, "trpo.max_kl": 0.01}
-    shared["trpo.hessian_fraction"] = None
     states = []
     for choices in (VARIANT | change, same_as):
-        with tiny_setup(choices | shared) as setup:
+        with tiny_setup(choices) as setup:
             states.append(run_iteration(setup, setup.initial_state(), 1)[0])
     assert_close(*states, rtol=0, atol=0)
 
@@ -106,3 +104,15 @@ def test_attenuating_before_every_step_replays_what_it_sampled_and_resumes():
     assert_same_run("whole", "broken")
     once = metarl_l2f.train(choices | {"algo.every_step": False, "train.iterations": 3})
     assert once.metrics[-1]["return_post"] != whole.metrics[-1]["return_post"]
+
+
+@pytest.mark.parametrize("env", ["nav2d", "halfcheetah_vel", "halfcheetah_dir"])
+def test_maml_and_l2f_have_one_budget_and_untuned_they_share_every_setting(env):
+    def differing(**choices):
+        pair = (for_training({"env": env, "algo": algo} | choices) for algo in ("maml", "l2f"))
+        return {k for k in differences(*(one.plain() for one in pair)) if not k.startswith("algo.")}
+
+    assert differing() <= {"trpo.max_kl", "advantage.discount", "advantage.gae_lambda"}
+    assert not differing(tuned="none")
+    paper = for_training({"env": env, "preset": "paper"})
+    assert (paper.policy.hidden, paper.trpo.hessian_fraction) == ((100, 100), None)

@@ -110,8 +110,9 @@ class Adaptation:
 
     def _embed(self, played: Trajectories, batch: Batch) -> Tensor:
         embedding = torch.cat(self._in_chunks(partial(self._model.embed, self.state), batch))
-        rewards = span_rewards(played, self._model.reward_spans).to(embedding)
-        return torch.cat([embedding, rewards], dim=1)
+        if not (spans := self._model.reward_spans):
+            return embedding
+        return torch.cat([embedding, span_rewards(played, spans).to(embedding)], dim=1)
 
     def _add(self, features: Parameters) -> None:
         self.features |= to_device(features, self._pool.device)

@@ -30,6 +30,7 @@ envs:
 seeds: [1, 2, 3]
 methods:
   MAML: {algo: maml}
+  L2F: {algo: l2f}
   L2F, two batches: {algo: l2f_resample}
   RL²: {algo: rl2}
   task-blind: {algo: pretrain, seed: 1}

@@ -33,14 +33,19 @@ class Landscape(NamedTuple):
     """The largest change of gradient over the distance moved: the effective β."""
 
 
-def conflict(gradients: Sequence[Tensor]) -> Tensor:
-    """[task] mean angle in radians from a task's gradient to each other task's.
+def angles(gradients: Sequence[Tensor]) -> Tensor:
+    """[task, task] angles in radians between the tasks' gradients.
 
     The gradient is all these [task, ...] layers as one. A zero one is at right angles to any.
     """
     directions = functional.normalize(_flat(gradients).double(), dim=1, eps=1e-30)
-    angles = (directions @ directions.T).clamp(-1, 1).arccos().fill_diagonal_(0)
-    return angles.sum(1) / (len(angles) - 1)
+    return (directions @ directions.T).clamp(-1, 1).arccos().fill_diagonal_(0)
+
+
+def conflict(gradients: Sequence[Tensor]) -> Tensor:
+    """[task] mean angle from a task's gradient to each other task's."""
+    between = angles(gradients)
+    return between.sum(1) / (len(between) - 1)
 
 
 def landscape(step: Step) -> Landscape:

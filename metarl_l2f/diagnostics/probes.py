@@ -12,6 +12,7 @@ from metarl_l2f.adaptation.inner_loop import task_gradients
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.tensors import Parameters, for_tasks
 from metarl_l2f.diagnostics.geometry import Step
+from metarl_l2f.envs.family import Task
 from metarl_l2f.rl import evaluation as rl_evaluation
 from metarl_l2f.rl import setup as rl_setup
 from metarl_l2f.rl.algorithms.maml.adaptation import RecordedAdaptation
@@ -50,18 +51,20 @@ class RlProbe:
     def origin(self) -> Origin:
         return self._setup.origin
 
+    def tasks(self) -> list[Task]:
+        return self._setup.rollouts.sample_tasks(self._count, self._config.eval.key)
+
     def distribution(self, checkpoint: Any) -> Distribution:
-        tasks = self._setup.rollouts.sample_tasks(self._count, self._config.eval.key)
-        return rl_evaluation.distribution_of(self._setup, tasks)
+        return rl_evaluation.distribution_of(self._setup, self.tasks())
 
     def state(self, checkpoint: Any) -> Any:
         return rl_evaluation.state_to_evaluate(self._setup, checkpoint)
 
-    def observe(self, state: Any) -> Iterator[Observation]:
-        """The tasks, a few at a time."""
+    def observe(self, state: Any, tasks: list[Task] | None = None) -> Iterator[Observation]:
+        """These tasks or the probe's own, a few at a time."""
         settings, size = self._config.eval, self._config.train.tasks
         maml, rollouts = self._maml, self._setup.rollouts
-        tasks = rollouts.sample_tasks(self._count, settings.key)
+        tasks = tasks or self.tasks()
         for first in range(0, len(tasks), size):
             block, key = tasks[first : first + size], settings.key.from_task(first)
             adaptation = RecordedAdaptation(

@@ -1,7 +1,7 @@
 """Whether attenuation lowers the conflict between tasks' gradients, and the return follows it.
 
-Conflict is the angle between two tasks' outer gradients in θ. Sampling noise alone widens it, so each
-task is played twice, and the angle between its own two gradients stands beside it.
+Conflict is the angle between two tasks' outer gradients in θ. Sampling noise alone widens it, so
+each task is played twice, and the angle between its own two gradients stands beside it.
 Writes results/conflict.md.
 """
 

@@ -43,7 +43,7 @@ def returns(folder: Path, keys: Keys) -> dict[int, float]:
         try:
             steps = run.evaluate(keys)["steps"]
         except UserError as error:
-            if "diverge" not in str(error):
+            if "NaN or infinite" not in str(error):
                 raise
             steps = []
         write_atomically(file, json.dumps([(step["episodes"], step["mean"]) for step in steps]))

@@ -2,9 +2,11 @@
 
     python benchmarks/trackers.py tuning --data CLASS_FOLDERS
     python benchmarks/trackers.py scores --data OTB_SEQUENCES
+    python benchmarks/trackers.py seeds --data OTB_SEQUENCES
 
 `tuning` makes up videos from pictures. `scores` leaves each real sequence out of meta-training in
-turn, and scores it. Each writes results/tracking/NAME.md, and continues if it was stopped.
+turn, and scores it. `seeds` repeats that for MetaCREST on the sequence where its variants differ.
+Each writes results/tracking/NAME.md, and continues if it was stopped.
 """
 
 import argparse
@@ -40,7 +42,8 @@ FIRST_RATES = {"metacrest": (0.003, 0.01, 0.03), "metasdnet": (0.03, 0.1, 0.3)}
 UNTRAINED_RATES = {"metacrest": 1e-3, "metasdnet": 0.003}
 MANY_STEPS_RATES = {"metacrest": 0.01, "metasdnet": 0.3}
 # Three targets are learned long before the default 1,000 iterations end.
-TRAINING = {"train.iterations": 200, "train.decay_iterations": 200, "seed": 1, "workers": 1}
+TRAINING = {"train.iterations": 200, "train.decay_iterations": 200, "workers": 1}
+DISPUTED, SEEDS = "KiteSurf", range(1, 7)
 UNTRAINED = ["track.meta_trained=false"]
 MANY_STEPS = [*UNTRAINED, "eval.steps=30", "eval.backtrack=false"]
 
@@ -92,9 +95,21 @@ def scores(data: Path) -> str:
     return f"Intervals are 95% across sequences, from one seed.\n\n{Table(rows).markdown()}"
 
 
-def _trained(algo: str, root: Path, held_out: list[str]) -> Path:
+def seeds(data: Path) -> str:
+    (video,) = [one.box_file.parent for one in find_sequences(data) if one.name == DISPUTED]
+    rows = []
+    for algo in ("metacrest", "metacrest_l2f"):
+        found = [_tracked(_trained(algo, data, [DISPUTED], seed), video, ()) for seed in SEEDS]
+        own = {f"seed {seed}": one["success"] for seed, one in zip(SEEDS, found, strict=True)}
+        cells = {name: f"{success:.3f}" for name, success in own.items()}
+        rows.append({"tracker": algo, "mean": estimate([*own.values()]).within(0, 1)} | cells)
+    return f"Success on {DISPUTED}, with 95% intervals across seeds.\n\n{Table(rows).markdown()}"
+
+
+def _trained(algo: str, root: Path, held_out: list[str], seed: int = 1) -> Path:
     settings = {"task.root": str(root), "task.test": held_out, "eval.tasks": 10} | TRAINING
-    study = {"tasks": ["videos"], "settings": settings, "methods": {algo: {"algo": algo}}}
+    method = {"algo": algo, "seed": seed}
+    study = {"tasks": ["videos"], "settings": settings, "methods": {algo: method}}
     (trial,) = plan_trials(Study.parse(study))
     if not (RUNS / trial.name / "eval/scores.json").exists():
         ((_, outcome),) = run_trials([trial], RUNS, jobs=1, address=None)
@@ -129,7 +144,7 @@ def _row(label: str, found: Sequence[Scores], names: Sequence[str]) -> dict[str,
 
 
 if __name__ == "__main__":
-    studies = {"tuning": tuning, "scores": scores}
+    studies = {"tuning": tuning, "scores": scores, "seeds": seeds}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=list(studies))
     parser.add_argument("--data", type=Path, required=True)

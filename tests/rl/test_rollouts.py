@@ -31,7 +31,8 @@ def test_any_number_of_workers_gives_the_same_distinct_episodes(choices):
 
 def test_workers_keep_the_task_and_give_each_episode_exactly_its_own_steps():
     levels = np.array([3.0, -7.0, 11.0])
-    with tiny_setup(gym_choices("Echo", offset=0.5) | {"policy.observations": "raw"}) as setup:
+    choices = gym_choices("Echo", offset=0.5) | {"algo": "maml", "policy.observations": "raw"}
+    with tiny_setup(choices) as setup:
         tasks = list(map(Level, levels))
         for *_, batch in stages(setup, tasks, 10, 1):
             clock, own_length = batch.observations[..., 0], batch.observations[..., 0, 1]

@@ -1,6 +1,6 @@
 # L2F's Tables 5 and 7, and the other methods under the same settings.
 tasks: [sinusoid]
-seeds: [0]
+seeds: [1, 2, 3]
 settings:
   eval.checkpoint: last
   eval.backtrack: false

@@ -1,6 +1,6 @@
 # L2F's Table 6: the task embedding. Needs task.root.
 tasks: [omniglot]
-seeds: [0]
+seeds: [1, 2, 3]
 settings:
   eval.checkpoint: last
   eval.backtrack: false

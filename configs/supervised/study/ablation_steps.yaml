@@ -1,6 +1,6 @@
 # L2F's Table 4: the number of inner steps.
 tasks: [sinusoid]
-seeds: [0]
+seeds: [1, 2, 3]
 settings:
   eval.checkpoint: last
   eval.backtrack: false

@@ -7,3 +7,5 @@ methods:
   leo: {algo: leo}
   leo_l2f: {algo: leo_l2f}
   nearest_prototype: {algo: nearest_prototype, seed: 0, eval.checkpoint: last}
+tests:
+  training classes: {eval.split: train}

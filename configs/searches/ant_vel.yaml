@@ -1,0 +1,15 @@
+# scripts/tune.py config=THIS algo=NAME chose tuned/ant_vel/NAME.yaml, for maml and for l2f.
+env: ant_vel
+tuned: none
+seed: 31
+policy.hidden: [64, 64]
+train: {iterations: 40, tasks: 6, episodes: 12, validate_every: 40, validation_tasks: 16}
+advantage.gae_lambda: 0.92
+trpo: {hessian_fraction: 0.1, cg_iterations: 20, max_kl: 0.1}
+tune:
+  trials: 4
+  prune: false
+  space:
+    advantage.discount: [0.94, 0.99]
+    algo.inner_rate: [0.01, 0.3]
+    policy.initial_std: [0.4, 0.9]

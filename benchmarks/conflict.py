@@ -25,8 +25,8 @@ from metarl_l2f.runs.folder import RunFolder
 
 ENVS = ("nav2d", "halfcheetah_vel", "halfcheetah_dir")
 TASKS = 16
-# Places among a run's snapshots.
-MOMENTS = (0, 2, -1)
+# Places among the snapshots: a tenth and three tenths into a run, and its end.
+MOMENTS = (1, 3, -1)
 
 
 def measure(snapshot: Path) -> dict[str, float]:

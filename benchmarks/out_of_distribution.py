@@ -83,7 +83,7 @@ def table(lines: list[Curve]) -> Table:
     return Table(
         [
             {"method": label}
-            | {stage_title(0, x): value for x, value in zip(xs, values, strict=True) if x in SHOWN}
+            | {stage_title(0, int(x)): y for x, y in zip(xs, values, strict=True) if x in SHOWN}
             for label, xs, values in lines
         ]
     )

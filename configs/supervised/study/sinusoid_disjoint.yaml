@@ -3,7 +3,6 @@ tasks: [sinusoid_disjoint]
 seeds: [1, 2, 3, 4, 5]
 settings:
   eval.checkpoint: last
-  eval.backtrack: false
   eval.steps: 1
 methods:
   l2f: {algo: l2f}

@@ -23,7 +23,7 @@ from metarl_l2f.rl.setup import open_setup
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.folder import RunFolder
 
-ENVS = ("nav2d", "halfcheetah_vel", "halfcheetah_dir")
+ENVS = ("nav2d", "halfcheetah_vel")
 TASKS = 16
 # Places among the snapshots: a tenth and three tenths into a run, and its end.
 MOMENTS = (1, 3, -1)

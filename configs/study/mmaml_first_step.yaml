@@ -1,7 +1,7 @@
 # Why MMAML's first step is poor: its three differences from MAML, one at a time, on validation tasks.
 envs: [nav2d]
 seeds: [21, 22, 23]
-settings: {tuned: none, train.iterations: 60, train.validate_every: 0, eval: {split: validation, tasks: 40, steps: 2}}
+settings: {tuned: none, train: {iterations: 60, tasks: 5, validate_every: 0}, eval: {split: validation, tasks: 40, steps: 2}}
 methods:
   MMAML: {algo: mmaml}
   one inner step: {algo: mmaml, algo.inner_steps: 1}

@@ -212,3 +212,9 @@ def test_the_presets_have_the_papers_settings():
             config = configure({"task": task, "preset": preset})
             assert (config.train.rate, config.train.ensemble, config.task.queries) == (1e-3, 3, 15)
     assert configure({"task": "sinusoid_disjoint", "preset": "paper"}).task.query_count == 5
+
+
+@pytest.mark.parametrize("task", ["sinusoid", "sinusoid_disjoint", "sinusoid_maml"])
+def test_every_kind_of_sinusoid_takes_the_tuned_rates(task):
+    assert configure({"task": task, "algo": "l2f"}).algo.inner_rate == 0.003
+    assert configure({"task": task, "algo": "mmaml"}).train.rate == 0.03

@@ -1,4 +1,4 @@
-# scripts/tune.py config=THIS algo=NAME chose tuned/ant_dir/NAME.yaml, for maml and for l2f.
+# scripts/tune.py config=THIS algo=NAME chose the settings of each method in study/ant_dir.yaml.
 env: ant_dir
 tuned: none
 seed: 31

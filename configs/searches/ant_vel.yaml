@@ -1,4 +1,4 @@
-# scripts/tune.py config=THIS algo=NAME chose tuned/ant_vel/NAME.yaml, for maml and for l2f.
+# scripts/tune.py config=THIS algo=NAME chose the settings of each method in study/ant_vel.yaml.
 env: ant_vel
 tuned: none
 seed: 31

@@ -13,7 +13,5 @@ methods:
   maml: {algo: maml}
 variants:
   inner_steps 1: {algo.inner_steps: 1}
-  inner_steps 2: {algo.inner_steps: 2}
   inner_steps 3: {algo.inner_steps: 3}
-  inner_steps 4: {algo.inner_steps: 4}
   inner_steps 5: {algo.inner_steps: 5}

@@ -1,21 +1,5 @@
 # @package _global_
-# Chosen on validation tasks by searches/ant_vel.yaml: see docs/results.md.
+# The rate that searches/ant_vel.yaml chose on validation tasks, in shorter runs: see docs/results.md.
 algo:
   inner_rate: 0.0126
-policy:
-  hidden: [64, 64]
-  initial_std: 0.438
-train:
-  iterations: 180
-  tasks: 6
-  episodes: 12
-  validate_every: 36
-  validation_tasks: 16
-advantage:
-  discount: 0.9854
-  gae_lambda: 0.92
-trpo:
-  fisher_fraction: 0.25
-  hessian_fraction: 0.1
-  cg_iterations: 20
-  max_kl: 0.1
+  replay: noise

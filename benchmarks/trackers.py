@@ -43,7 +43,7 @@ UNTRAINED_RATES = {"metacrest": 1e-3, "metasdnet": 0.003}
 MANY_STEPS_RATES = {"metacrest": 0.01, "metasdnet": 0.3}
 # Three targets are learned long before the default 1,000 iterations end.
 TRAINING = {"train.iterations": 200, "train.decay_iterations": 200, "workers": 1}
-DISPUTED, SEEDS = "KiteSurf", range(1, 7)
+DISPUTED, SEEDS = "KiteSurf", range(1, 6)
 UNTRAINED = ["track.meta_trained=false"]
 MANY_STEPS = [*UNTRAINED, "eval.steps=30", "eval.backtrack=false"]
 

@@ -1,5 +1,5 @@
 # @package _global_
-# The rate that searches/ant_dir.yaml chose on validation tasks, in shorter runs: see docs/results.md.
+# As in study/ant_dir.yaml, but with the shared rate, since one seed stalls at that study's lower one.
 algo:
-  inner_rate: 0.0203
+  contrast: 0.3
   replay: noise

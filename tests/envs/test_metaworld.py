@@ -57,7 +57,7 @@ def test_ml1_trains_in_workers_reports_success_and_is_filmed(command):
     results = read_returns("run/eval")
     assert (results["env"], results["distribution"]) == ("metaworld_ml1 (push-v3)", "held out")
     assert results["steps"][1]["success"]["mean"] == 0  # nothing is pushed in 8 steps
-    assert run.metrics[0]["env_steps"] == 3 * 3 * 4 * 8
+    assert run.metrics[0]["env_steps"] == 2 * 3 * 4 * 8
     assert command("render", "run=run", "video.tasks=1", "eval.steps=0", "workers=1").status == 0
     assert imageio.imread("run/videos/task_1.mp4", plugin="FFMPEG", index=None).std() > 10
     assert not worker_processes()

@@ -172,6 +172,7 @@ def test_a_run_trains_records_its_width_and_is_filmed(simulator, command, tmp_pa
 def test_a_hung_a_crashed_and_a_failing_simulator_are_restarted(simulator, caplog):
     stand_in.plan_faults(simulator, "step pass", "step hang", "reset crash", "step RuntimeError")
     choices = RLBENCH | {"env.observation_width": WIDEST, "rollouts.simulator_timeout": 2}
+    choices["algo"] = "maml"  # which plays a whole batch at step 0
     key, tasks = Key(0, "train"), [REACH, BOX]
     with tiny_setup(choices) as setup:
         ((_, actor, troubled),) = stages(setup, tasks, 3, 0, key)

@@ -72,7 +72,7 @@ def test_each_row_of_a_batch_has_its_own_memory():
 
 def test_sampled_episodes_are_the_environments_own(agent):
     batches = [[one for one in agent.episodes if one["batch"] == number] for number in range(3)]
-    assert list(map(len, batches)) == [20, 20, 20]
+    assert list(map(len, batches)) == [5, 15, 20]  # L2F splits its first batch
     means = [np.mean([one["rewards"].sum() for one in batch]) for batch in batches[::2]]
     assert means == pytest.approx(agent.returns)
     first = agent.episodes[0]

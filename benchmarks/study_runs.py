@@ -1,6 +1,7 @@
 """Trained runs for the benchmarks that look closer at those of the study `equal_episodes`."""
 
 import argparse
+from functools import cache
 from pathlib import Path
 
 from metarl_l2f.config.studies import plan_trials
@@ -19,6 +20,7 @@ def folders(description: str | None) -> argparse.Namespace:
     return parser.parse_args()
 
 
+@cache
 def trained(runs: Path, env: str, method: str, seed: int) -> Path:
     """The folder of a run with default settings. One that a study has finished is used again."""
     study = {"envs": [env], "seeds": [seed], "methods": {method: {"algo": ALGOS[method]}}}

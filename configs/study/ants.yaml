@@ -2,7 +2,7 @@
 envs: [ant_dir, ant_vel]
 settings: {eval.checkpoint: last}
 methods:
-  MAML: {algo: maml, tuned: none, train.iterations: 600}
+  MAML: {algo: maml, train.iterations: 600}
   standing still:
     algo: random
     algo.inner_rate: 0.0

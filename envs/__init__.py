@@ -12,8 +12,13 @@ for _id, _name in {
     "HalfCheetahDir-v0": "halfcheetah_dir",
     "AntVel-v0": "ant_vel",
     "AntDir-v0": "ant_dir",
-    "FS10Mujoco-v0": "fs10_mujoco",
 }.items():
     gymnasium.register(
         f"metarl_l2f/{_id}", "metarl_l2f.envs.single:SingleEnv", kwargs={"name": _name}
+    )
+for _version in (0, 1):
+    gymnasium.register(
+        f"metarl_l2f/FS10Mujoco-v{_version}",
+        "metarl_l2f.envs.single:SingleEnv",
+        kwargs={"name": "fs10_mujoco", "version": _version},
     )

@@ -34,6 +34,8 @@ class FamilyInfo:
     """The splits that training never draws from."""
     is_batched: bool = True
     """If not, `reset` is only ever given one task and one episode."""
+    is_deterministic: bool = False
+    """The task and the actions decide a whole episode."""
 
     @property
     def step_bytes(self) -> int:

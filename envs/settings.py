@@ -1,6 +1,7 @@
 """What the `env.*` settings of every family have."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 from pydantic import AfterValidator, ValidationError
 
 from metarl_l2f.common.settings import Settings
-from metarl_l2f.envs.family import FamilyInfo, Task, TaskFamily
+from metarl_l2f.envs.family import Array, FamilyInfo, Task, TaskFamily
 
 
 def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -22,8 +23,6 @@ Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 
 class FamilySettings(Settings):
     has_native_physics: ClassVar[bool] = False
-    needs_workers: ClassVar[bool] = False
-    """Its steps are Python, or it uses global generators: each task goes to a process."""
     restarts_simulators: ClassVar[bool] = False
     """Its simulator may hang or crash, and is then replaced without ending the run."""
     has_paths: ClassVar[bool] = False
@@ -40,6 +39,11 @@ class FamilySettings(Settings):
     def label(self) -> str:
         """The environment's name in tables and figures."""
         return self.name
+
+    @property
+    def needs_workers(self) -> bool:
+        """Its steps are Python, or it uses global generators: each task goes to a process."""
+        return False
 
     @abstractmethod
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
@@ -82,6 +86,13 @@ class FamilySettings(Settings):
         if self.task_key:
             return None
         return f"The tasks of env={self.name} are not numbers that a policy could be told."
+
+    def solver(self, task: Task, episodes: int) -> Callable[[Array], Array]:
+        """A script that gives the actions of this many new episodes, step by step."""
+        raise NotImplementedError
+
+    def solver_problem(self) -> str | None:
+        return f"env={self.name} has no scripted solvers. Only fs10_mujoco has."
 
     def task_problem(self, task: Task) -> str | None:
         """Why a task that a user wrote is not one of this family's."""

@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue
 
 from metarl_l2f.common.settings import Count, Only, Positive, Settings
 
+MIN_STD = 1e-6
 BUILT_IN = Only("to the built-in MLP, without policy.module", lambda run: not run.policy.module)
 
 
@@ -22,6 +23,8 @@ class PolicySettings(Settings):
     """Factor on the initial weights of the MLP's last layer."""
     initial_std: Positive = 1.0
     """Initial standard deviation of continuous actions, whose range is ±1."""
+    min_std: Annotated[Positive, Field(le=10)] = MIN_STD
+    """Floor on that deviation, which keeps a policy exploring."""
     observations: Literal["raw", "scaled", "running"] = "scaled"
     """Inputs as they come, times the family's fixed factors, or standardised by running moments."""
     module: str | None = None

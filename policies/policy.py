@@ -16,7 +16,6 @@ from metarl_l2f.policies.distributions import Categorical, Distribution, Gaussia
 from metarl_l2f.policies.mlp import MLP
 from metarl_l2f.policies.user_network import UserNetwork
 
-MIN_LOG_STD = math.log(1e-6)
 # Finite, so that an impossible option adds 0 to the KL and not 0 × ∞.
 IMPOSSIBLE = -1e9
 
@@ -59,7 +58,7 @@ class Policy:
     ) -> Distribution:
         if not self._choices:
             network_weights = {name: w for name, w in weights.items() if name != "log_std"}
-            log_std = weights["log_std"][:, None].clamp(min=MIN_LOG_STD)
+            log_std = weights["log_std"][:, None].clamp(min=math.log(self.settings.min_std))
             return Gaussian(network(network_weights, inputs), log_std)
         logits = network(weights, inputs).unflatten(-1, (len(self._choices), -1))
         if len(set(self._choices)) > 1:

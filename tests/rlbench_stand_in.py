@@ -11,8 +11,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from fake_pyrep import ObjectType, RenderMode
 
 EXPORTS = {
+    "pyrep/const": "RenderMode",
+    "rlbench/backend/task": "Task",
     "pyrep/errors": "PyRepError",
     "rlbench/environment": "Environment",
     "rlbench/observation_config": "ObservationConfig",
@@ -24,6 +27,7 @@ EXPORTS = {
 }
 ROBOT_VALUES = 37
 GOAL_RADIUS = 0.08
+WAYPOINT = 99.0
 
 
 def write_packages(folder):
@@ -76,7 +80,9 @@ class MoveArmThenGripper:
 
 class ObservationConfig:
     def __init__(self):
-        self.front_camera = SimpleNamespace(rgb=True, image_size=(128, 128))
+        self.front_camera = SimpleNamespace(
+            rgb=True, image_size=(128, 128), render_mode=RenderMode.OPENGL3
+        )
         self.other_cameras = True
         self.task_low_dim_state = False
 
@@ -87,29 +93,42 @@ class ObservationConfig:
         self.task_low_dim_state = value
 
 
-def _task(name, state, variations=1):
-    return type(name, (), {"state": state, "variations": variations})
+class Task:
+    """Its state is a waypoint's pose, and then those of its shapes."""
+
+    def get_low_dim_state(self, goal):
+        return np.concatenate([np.full(7, WAYPOINT), np.resize(goal, 7 * self.shapes)])
+
+    @property
+    def _initial_objs_in_scene(self):
+        names = ["waypoint0", *["shape"] * self.shapes]
+        return [(SimpleNamespace(get_name=name.__str__), ObjectType.SHAPE) for name in names]
+
+
+def _task(name, shapes, variations=1):
+    own = {} if shapes else {"get_low_dim_state": lambda self, goal: goal}
+    return type(name, (Task,), {"shapes": shapes, "variations": variations} | own)
 
 
 FS10_V1 = {
     "train": [
-        _task("ReachTarget", 3, 20),
-        _task("CloseBox", 8),
-        _task("CloseMicrowave", 9),
-        _task("PlugChargerInPowerSupply", 21),
-        _task("ToiletSeatDown", 10),
-        _task("TakeUmbrellaOutOfUmbrellaStand", 14),
-        _task("PutUmbrellaInUmbrellaStand", 15),
-        _task("SlideCabinetOpen", 16, 2),
-        _task("CloseFridge", 11),
-        _task("PickAndLift", 6, 20),
+        _task("ReachTarget", 0, 20),
+        _task("CloseBox", 1),
+        _task("CloseMicrowave", 1),
+        _task("PlugChargerInPowerSupply", 3),
+        _task("ToiletSeatDown", 1),
+        _task("TakeUmbrellaOutOfUmbrellaStand", 2),
+        _task("PutUmbrellaInUmbrellaStand", 2),
+        _task("SlideCabinetOpen", 2, 2),
+        _task("CloseFridge", 1),
+        _task("PickAndLift", 0, 20),
     ],
     "test": [
-        _task("OpenBox", 8),
-        _task("OpenMicrowave", 9),
-        _task("UnplugCharger", 28),  # the widest is one that training never loads
-        _task("ToiletSeatUp", 10),
-        _task("OpenFridge", 11),
+        _task("OpenBox", 1),
+        _task("OpenMicrowave", 1),
+        _task("UnplugCharger", 4),  # the widest is one that training never loads
+        _task("ToiletSeatUp", 1),
+        _task("OpenFridge", 1),
     ],
 }
 
@@ -143,6 +162,8 @@ class Environment:
         if Environment.launched_in is not None:
             raise RuntimeError("one simulator for each process, and none inherited by a fork")
         assert not self.config.other_cameras, "cameras that nobody reads make every step slow"
+        camera = self.config.front_camera
+        assert not camera.rgb or camera.render_mode == RenderMode.OPENGL, "OPENGL3 needs a GPU"
         _enter("launch", f"camera={self.config.front_camera.rgb}")
         Environment.launched_in, self.running = os.getpid(), True
         self.camera = self.config.front_camera.rgb and self.config.front_camera.image_size
@@ -159,12 +180,12 @@ class Environment:
 
 class TaskEnvironment:
     def __init__(self, environment, task_class):
-        self._environment, self._class = environment, task_class
+        self._environment, self._task = environment, task_class()
         self._variation, self._point = 0, None
 
     def set_variation(self, variation):
         self._check_loaded()
-        if not 0 <= variation < self._class.variations:
+        if not 0 <= variation < self._task.variations:
             raise TaskEnvironmentError(f"no variation {variation}")
         self._variation = variation
 
@@ -194,9 +215,12 @@ class TaskEnvironment:
 
     def _observe(self, gripper_open):
         values = np.concatenate([[gripper_open], np.resize(self._point, ROBOT_VALUES - 1)])
+        state = self._task.get_low_dim_state(self._goal)
         if self._environment.config.task_low_dim_state:
-            values = np.concatenate([values, np.resize(self._goal, self._class.state)])
+            values = np.concatenate([values, state])
         picture = None
         if size := self._environment.camera:
             picture = np.full((*size, 3), (128 + 400 * self._point).clip(0, 255), np.uint8)
-        return SimpleNamespace(get_low_dim_data=lambda: values, front_rgb=picture)
+        return SimpleNamespace(
+            get_low_dim_data=lambda: values, front_rgb=picture, task_low_dim_state=state
+        )

@@ -6,7 +6,6 @@ from metarl_l2f.envs.family import Array
 
 JOINTS = 7
 HOME = np.pi * np.array([0, -0.25, 0, -0.75, 0, 0.5, 0.25])
-DOWN = np.array([0.0, 0.0, -1.0])
 
 # At an action of 1, in m/s and rad/s.
 TIP_SPEED = 0.6
@@ -32,9 +31,8 @@ def hand_twist(actions: Array, tip: Array, pointing: Array) -> Array:
     radial = np.vecdot(linear[:, :2], outward)
     linear[:, :2] += (_bounded(radial, radius, RADII) - radial)[:, None] * outward
     linear[:, 2] = _bounded(linear[:, 2], tip[:, 2], HEIGHTS)
-    angular = UPRIGHT_RATE * np.cross(pointing, DOWN)
-    angular[:, 2] = TURN_SPEED * actions[:, 3]
-    return np.hstack([linear, angular])
+    righting = UPRIGHT_RATE * pointing[:, 1::-1] * (-1, 1)  # pointing × down
+    return np.hstack([linear, righting, TURN_SPEED * actions[:, 3:]])
 
 
 def joint_velocities(twist: Array, jacobian: Array, angles: Array) -> Array:

@@ -9,8 +9,10 @@ import numpy as np
 from metarl_l2f.envs.family import Array, Task
 from metarl_l2f.envs.fs10 import arm
 from metarl_l2f.envs.fs10.observation import Observation
+from metarl_l2f.envs.fs10.tasks import UP
 
-UP = np.array([0.0, 0.0, 1.0])
+# The hand's heading, in its own frame.
+_AHEAD = np.array([[1.0, 0.0]])
 OPEN, CLOSE = 1.0, -1.0
 # Speed for each metre or radian still to go.
 GAIN = 9.0
@@ -54,7 +56,8 @@ class Solver:
         now = (self._stage, now[1])
         move = GAIN * offset[now] / arm.TIP_SPEED
         move /= np.abs(move).max(1, keepdims=True).clip(min=1)
-        return np.column_stack([move, GAIN * turn[now] / arm.TURN_SPEED, gripper[self._stage]])
+        speeds = np.column_stack([move, GAIN * turn[now] / arm.TURN_SPEED]).clip(-1, 1)
+        return np.column_stack([np.sign(speeds) * np.abs(speeds) ** 0.5, gripper[self._stage]])
 
 
 def _turn(heading: Array, wanted: Array, period: float = 2 * np.pi) -> Array:
@@ -78,7 +81,7 @@ def _take(offset: Array, turn: Array, height: float = 0.07) -> list[Stage]:
 
 
 def _reach(seen: Observation) -> list[Stage]:
-    return [Stage(seen.to_part, np.zeros(len(seen.tip)), OPEN)]
+    return [Stage(seen.to_part, np.zeros(len(seen.to_part)), OPEN)]
 
 
 def _swing(seen: Observation, direction: int, lid: bool) -> list[Stage]:
@@ -86,19 +89,19 @@ def _swing(seen: Observation, direction: int, lid: bool) -> list[Stage]:
     axis = np.cross(UP, _forward(seen)) if lid else -UP
     spoke = seen.to_part - seen.to_landmark
     lead = np.sin(direction * LEAD) * np.cross(axis, spoke) + (np.cos(LEAD) - 1) * spoke
-    turn = _turn(seen.hand_heading, _forward(seen) if lid else seen.part_heading, np.pi)
+    turn = _turn(_AHEAD, _forward(seen) if lid else seen.part_heading, np.pi)
     return [*_take(seen.to_part, turn), Stage(seen.to_part + lead, turn, CLOSE)]
 
 
 def _slide(seen: Observation, left_door: bool) -> list[Stage]:
     handle = seen.to_landmark if left_door else seen.to_part
     inward = np.cross(UP, _forward(seen)) * (-1 if left_door else 1)
-    turn = _turn(seen.hand_heading, _forward(seen), np.pi)
+    turn = _turn(_AHEAD, _forward(seen), np.pi)
     return [*_take(handle, turn), Stage(handle + 0.04 * inward, turn, CLOSE)]
 
 
 def _lift(seen: Observation) -> list[Stage]:
-    turn = _turn(seen.hand_heading, seen.part_heading, np.pi / 2)
+    turn = _turn(_AHEAD, seen.part_heading, np.pi / 2)
     return [*_take(seen.to_part, turn), Stage(seen.to_landmark - seen.to_part, 0 * turn, CLOSE)]
 
 
@@ -106,7 +109,7 @@ def _plug(seen: Observation) -> list[Stage]:
     to_socket = seen.to_landmark - seen.to_part + 0.001 * UP
     square = _turn(seen.part_heading, _forward(seen))
     return [
-        *_take(seen.to_part, _turn(seen.hand_heading, seen.part_heading)),
+        *_take(seen.to_part, _turn(_AHEAD, seen.part_heading)),
         Stage(to_socket - 0.13 * _forward(seen) + 0.01 * UP, square, CLOSE, tolerance=0.02),
         Stage(to_socket - 0.075 * _forward(seen), square, CLOSE, tolerance=0.003),
         Stage(to_socket - 0.043 * _forward(seen), square, CLOSE, tolerance=0.005),
@@ -115,7 +118,7 @@ def _plug(seen: Observation) -> list[Stage]:
 
 
 def _unplug(seen: Observation) -> list[Stage]:
-    turn = _turn(seen.hand_heading, _forward(seen))
+    turn = _turn(_AHEAD, _forward(seen))
     pulled_out = seen.to_landmark - seen.to_part - 0.16 * _forward(seen)
     return [
         *_take(seen.to_part, turn),
@@ -125,12 +128,12 @@ def _unplug(seen: Observation) -> list[Stage]:
 
 
 def _take_umbrella(seen: Observation) -> list[Stage]:
-    turn = _turn(seen.hand_heading, seen.part_heading, np.pi)
+    turn = _turn(_AHEAD, seen.part_heading, np.pi)
     return [*_take(seen.to_part, turn), Stage(seen.to_landmark + 0.3 * UP, 0 * turn, CLOSE)]
 
 
 def _put_umbrella(seen: Observation) -> list[Stage]:
-    turn = _turn(seen.hand_heading, seen.part_heading, np.pi)
+    turn = _turn(_AHEAD, seen.part_heading, np.pi)
     over_stand = seen.to_landmark - seen.to_part + 0.29 * UP
     return [
         *_take(seen.to_part, turn),

@@ -10,14 +10,13 @@ from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.streams import Split
 from metarl_l2f.envs.camera import Camera
 from metarl_l2f.envs.family import Array, FamilyInfo, Step, Task, TaskFamily
-from metarl_l2f.envs.fs10 import arm
+from metarl_l2f.envs.fs10 import arm, version0, version1
 from metarl_l2f.envs.fs10.config import Fs10MujocoSettings
-from metarl_l2f.envs.fs10.observation import SCALE
 from metarl_l2f.envs.fs10.simulation import STEP_SECONDS, Simulation, scene_model
-from metarl_l2f.envs.fs10.split import sample_tasks
 from metarl_l2f.envs.fs10.tasks import RULES, Rules
 from metarl_l2f.envs.spaces import vector_spaces
 
+VERSIONS = version0, version1
 # Each is followed by the gripper.
 ARM_ACTIONS = {"end_effector": 4, "joint_velocity": arm.JOINTS}
 
@@ -27,28 +26,33 @@ class _Episodes:
 
     def __init__(self, rules: Rules, simulation: Simulation, settings: Fs10MujocoSettings) -> None:
         self.rules, self.simulation, self._settings = rules, simulation, settings
+        self._version = VERSIONS[settings.version]
 
     def reset(self, episodes: int, rngs: Sequence[np.random.Generator]) -> None:
         placed = [self.rules.place(rng, episodes) for rng in rngs]
         poses = {body: np.concatenate([each[body] for each in placed]) for body in placed[0]}
         self.simulation.reset(poses, self.rules.joint_starts)
-        self._progress = self.rules.progress(self.simulation)
+        self._progress = self._version.progress(self.rules, self.simulation)
         self.succeeded = np.zeros(len(self._progress), bool)
 
     def step(self, actions: Array) -> Array:
         """The rewards for [episode, action] values within ±1."""
-        simulation, running = self.simulation, ~self.succeeded
+        simulation, version, running = self.simulation, self._version, ~self.succeeded
+        grip = version.grip_reward(self.rules, simulation, actions[:, -1])
         if self._settings.actions == "end_effector":
-            velocities = simulation.move_hand(actions[:, :-1])
+            velocities = simulation.move_hand(version.hand_motion(simulation, actions[:, :-1]))
         else:
             velocities = arm.JOINT_SPEED * actions[:, :-1]
         simulation.step(velocities, actions[:, -1], running)
         self.succeeded = self.succeeded | self.rules.succeeded(simulation)
         rewards = self.succeeded.astype(float)
         if self._settings.reward == "shaped":
-            before, self._progress = self._progress, self.rules.progress(simulation)
-            rewards += self._progress - before
+            before, self._progress = self._progress, version.progress(self.rules, simulation)
+            rewards += self._progress - before + grip
         return rewards * running
+
+    def observe(self) -> Array:
+        return self._version.observe(self.rules, self.simulation, self._settings.sees_joints)
 
 
 class Fs10Mujoco(TaskFamily):
@@ -57,11 +61,14 @@ class Fs10Mujoco(TaskFamily):
         self._model = cache(scene_model)
         self._kept: dict[tuple[str, int], _Episodes] = {}
         self._cameras: dict[str, Camera] = {}
-        spaces = vector_spaces(len(SCALE), ARM_ACTIONS[settings.actions] + 1)
-        self.info = FamilyInfo(spaces, settings.horizon, SCALE, STEP_SECONDS, ("test",))
+        scale = VERSIONS[settings.version].observation_scale(settings.sees_joints)
+        spaces = vector_spaces(len(scale), ARM_ACTIONS[settings.actions] + 1)
+        self.info = FamilyInfo(
+            spaces, settings.horizon, scale, STEP_SECONDS, settings.unseen_splits
+        )
 
     def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
-        return sample_tasks(count, split, rng)
+        return self._settings.sample_tasks(count, split, rng)
 
     def reset(
         self, tasks: Sequence[Task], episodes: int, rngs: Sequence[np.random.Generator]
@@ -76,7 +83,7 @@ class Fs10Mujoco(TaskFamily):
             group = self._group(kind, len(indices) * episodes)
             group.reset(episodes, [rngs[index] for index in indices])
             self._playing.append((group, indices))
-        self._observations = np.empty((len(tasks), episodes, len(SCALE)), np.float32)
+        self._observations = np.empty((len(tasks), episodes, self.info.spaces.features), np.float32)
         for group, indices in self._playing:
             self._observe(group, indices)
         return self._observations.copy()
@@ -116,5 +123,6 @@ class Fs10Mujoco(TaskFamily):
         return self._kept[kind]
 
     def _observe(self, group: _Episodes, indices: list[int]) -> None:
-        flat = group.simulation.observe().flat()
-        self._observations[indices] = flat.reshape(len(indices), -1, len(SCALE))
+        self._observations[indices] = group.observe().reshape(
+            len(indices), -1, self.info.spaces.features
+        )

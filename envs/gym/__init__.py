@@ -1,7 +1,7 @@
 """A user's Gymnasium environment, named by `env.id`."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
@@ -13,8 +13,6 @@ from metarl_l2f.envs.task_numbers import task_numbers
 
 
 class GymSettings(GymOptions, FamilySettings):
-    needs_workers: ClassVar[bool] = True
-
     name: Literal["gym"] = "gym"
 
     @property
@@ -51,6 +49,10 @@ class GymSettings(GymOptions, FamilySettings):
             example = {name: spread.values[0] for name, spread in self.spreads.items()}
             return f"{task!r} is not a task of this run. Write one as {example}."
         return None
+
+    @property
+    def needs_workers(self) -> bool:
+        return True
 
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
         from metarl_l2f.envs.gym.adapter import GymFamily

@@ -1,4 +1,4 @@
-"""Meta-World's ML1 and ML10. The package itself is imported only by the workers."""
+"""Meta-World's ML1 and ML10. The package itself is imported only when a family is built."""
 
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -10,8 +10,10 @@ from pydantic import Field
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.settings import Count, Natural, Settings
 from metarl_l2f.envs.family import Task, TaskFamily
+from metarl_l2f.envs.metaworld.rewards import RULES
 from metarl_l2f.envs.settings import FamilySettings
 
+GOALS = 50
 # The first release that runs on our MuJoCo.
 METAWORLD_VERSION = "3.1.2"
 METAWORLD_INSTALL = (
@@ -25,11 +27,11 @@ class _MetaWorldGoal(Settings):
 
     name: str
     split: Literal["train", "test"]
-    goal: Annotated[Natural, Field(lt=50)]
+    goal: Annotated[Natural, Field(lt=GOALS)]
 
 
 class MetaWorldSettings(FamilySettings):
-    needs_workers: ClassVar[bool] = True
+    has_native_physics: ClassVar[bool] = True
     task_type = _MetaWorldGoal
 
     horizon: Annotated[Count, Field(le=500)] = 500
@@ -44,9 +46,10 @@ class MetaWorldSettings(FamilySettings):
             raise UserError(f"Meta-World {version('metaworld')} is too old. {METAWORLD_INSTALL}")
 
     def build(self, threads: int = 1, filming: bool = False) -> TaskFamily:
-        from metarl_l2f.envs.metaworld.adapter import MetaWorld
+        from metarl_l2f.envs.metaworld.adapter import OneAtATime
+        from metarl_l2f.envs.metaworld.batched import Batched
 
-        return MetaWorld(self, filming)
+        return OneAtATime(self) if self.needs_workers else Batched(self, threads)
 
     def group(self, task: Task) -> str:
         return task["name"]
@@ -56,6 +59,10 @@ class Ml1Settings(MetaWorldSettings):
     name: Literal["metaworld_ml1"] = "metaworld_ml1"
     task: str = "reach-v3"
     """One of Meta-World's 50 tasks. Its goals are split, and hidden from the policy."""
+
+    @property
+    def needs_workers(self) -> bool:
+        return self.task not in RULES
 
     @property
     def label(self) -> str:

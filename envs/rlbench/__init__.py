@@ -8,33 +8,30 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field
 
 from metarl_l2f.common.errors import UserError
-from metarl_l2f.common.settings import Count
+from metarl_l2f.common.settings import Count, Natural
 from metarl_l2f.envs.family import FamilyInfo, TaskFamily
 from metarl_l2f.envs.fs10.config import Fs10Settings
-
-RLBENCH_INSTALL = """\
-env=rlbench_fs10 needs Linux, CoppeliaSim 4.1.0, PyRep and RLBench (for non-commercial use only):
-  1. Unpack this into a folder that you can write to:
-     https://downloads.coppeliarobotics.com/V4_1_0/CoppeliaSim_Edu_V4_1_0_Ubuntu20_04.tar.xz
-  2. Before installing, and for every run:
-     export COPPELIASIM_ROOT=/that/folder
-     export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$COPPELIASIM_ROOT
-     export QT_QPA_PLATFORM_PLUGIN_PATH=$COPPELIASIM_ROOT
-  3. pip install git+https://github.com/stepjam/RLBench.git
-     It builds PyRep, with a C compiler and Python's headers. PyPI's pyrep is another project.
-  4. Without a display, put xvfb-run -a before the command.
-env=fs10_mujoco has the same fifteen tasks in our own scenes, and needs none of this."""
+from metarl_l2f.envs.rlbench.installation import RLBENCH_INSTALL
 
 
 class RlbenchSettings(Fs10Settings):
-    needs_workers: ClassVar[bool] = True
     restarts_simulators: ClassVar[bool] = True
 
     name: Literal["rlbench_fs10"] = "rlbench_fs10"
+    version: Annotated[Natural, Field(le=1)] = 1
+    """In 0, the policy also sees the waypoints of the task's demonstrations."""
     horizon: Count = 40
     """Steps in an episode, unless it succeeds sooner."""
     observation_width: Annotated[Count, Field(le=100_000)] | None = None
     """Observations are padded to this width. A new run measures all 15 tasks and records it."""
+
+    @property
+    def label(self) -> str:
+        return self.name if self.version else f"{self.name} (with waypoints)"
+
+    @property
+    def needs_workers(self) -> bool:
+        return True
 
     def check_installed(self) -> None:
         root = os.environ.get("COPPELIASIM_ROOT")

@@ -12,16 +12,20 @@ from metarl_l2f.common.streams import Split
 from metarl_l2f.envs import watchdog
 from metarl_l2f.envs.family import Array, FamilyInfo, SimulatorError, Step, Task, TaskFamily
 from metarl_l2f.envs.fs10.gripper import stays_open
-from metarl_l2f.envs.fs10.split import TEST_TASKS, TRAINING_TASKS, sample_tasks
-from metarl_l2f.envs.rlbench import RLBENCH_INSTALL, RlbenchSettings
+from metarl_l2f.envs.fs10.split import TEST_TASKS, TRAINING_TASKS
+from metarl_l2f.envs.rlbench import RlbenchSettings
+from metarl_l2f.envs.rlbench.installation import RLBENCH_INSTALL
+from metarl_l2f.envs.rlbench.waypoints import kept_values
 from metarl_l2f.envs.spaces import vector_spaces
 
 try:
+    from pyrep.const import RenderMode
     from pyrep.errors import PyRepError
     from rlbench.action_modes.action_mode import MoveArmThenGripper
     from rlbench.action_modes.arm_action_modes import JointVelocity
     from rlbench.action_modes.gripper_action_modes import Discrete
     from rlbench.backend.exceptions import BoundaryError, TaskEnvironmentError, WaypointError
+    from rlbench.backend.task import Task as RlbenchTask
     from rlbench.environment import Environment
     from rlbench.observation_config import ObservationConfig
     from rlbench.tasks import FS10_V1
@@ -41,6 +45,7 @@ class Rlbench(TaskFamily):
     """Seeds NumPy's global generator, and may hang or crash, so it belongs in a worker."""
 
     def __init__(self, settings: RlbenchSettings, filming: bool) -> None:
+        self._settings = settings
         self._loaded: str | None = None
         self._environment = Environment(
             MoveArmThenGripper(arm_action_mode=JointVelocity(), gripper_action_mode=Discrete()),
@@ -50,7 +55,7 @@ class Rlbench(TaskFamily):
         with self._watched("launch"):
             self._environment.launch()
         self._width = settings.observation_width or max(
-            len(self._start({"name": name}, np.random.default_rng(0)).get_low_dim_data())
+            len(self._values(self._start({"name": name}, np.random.default_rng(0))))
             for name in TRAINING_TASKS + TEST_TASKS
         )
         self.info = FamilyInfo(
@@ -58,12 +63,12 @@ class Rlbench(TaskFamily):
             settings.horizon,
             np.ones(self._width),
             STEP_SECONDS,
-            held_out_splits=("test",),
+            held_out_splits=settings.unseen_splits,
             is_batched=False,
         )
 
     def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
-        return sample_tasks(count, split, rng)
+        return self._settings.sample_tasks(count, split, rng)
 
     def reset(
         self, tasks: Sequence[Task], episodes: int, rngs: Sequence[np.random.Generator]
@@ -96,13 +101,28 @@ class Rlbench(TaskFamily):
         for _ in range(RESET_ATTEMPTS):
             with self._watched("reset"):
                 try:
-                    return self._task.reset()[1]
+                    observation = self._task.reset()[1]
+                    self._kept = _without_waypoints(self._task) if self._settings.version else None
+                    return observation
                 except RESET_ERRORS as error:
                     failure = error
         raise SimulatorError(f"{RESET_ATTEMPTS} resets of {self._loaded} failed: {failure!r}.")
 
+    def _values(self, observation: Any) -> Array:
+        """The robot's, and then the task's."""
+        values = observation.get_low_dim_data()
+        if self._kept is None:
+            return values
+        robot, task = np.split(values, [len(values) - len(observation.task_low_dim_state)])
+        if len(task) != len(self._kept):
+            raise UserError(
+                f"The state of {self._loaded} is not laid out as in RLBench 1.2.0, so its "
+                "waypoints cannot be found. Install that version."
+            )
+        return np.concatenate([robot, task[self._kept]])
+
     def _padded(self, observation: Any) -> Array:
-        self._observation, values = observation, observation.get_low_dim_data()
+        self._observation, values = observation, self._values(observation)
         if len(values) > self._width:
             raise UserError(
                 f"{self._loaded} gave {len(values)} observations, and this run's policy reads "
@@ -125,6 +145,14 @@ class Rlbench(TaskFamily):
             raise SimulatorError(f"RLBench's {call} raised {error!r}.") from error
 
 
+def _without_waypoints(environment: Any) -> Array | None:
+    """A mask over this episode's task state, unless the task has a short state of its own."""
+    task = environment._task
+    if type(task).get_low_dim_state is not RlbenchTask.get_low_dim_state:
+        return None
+    return kept_values([(one.get_name(), kind.name) for one, kind in task._initial_objs_in_scene])
+
+
 def _observation_config(filming: bool) -> Any:
     config = ObservationConfig()
     config.set_all_high_dim(False)
@@ -132,4 +160,5 @@ def _observation_config(filming: bool) -> Any:
     if filming:  # before the launch, which deletes the cameras that are off
         config.front_camera.rgb = True
         config.front_camera.image_size = PICTURE_SIZE
+        config.front_camera.render_mode = RenderMode.OPENGL  # its OPENGL3 needs a GPU's display
     return config

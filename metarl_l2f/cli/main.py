@@ -26,6 +26,7 @@ COMMANDS = {
     "diagnose": "conflict, attenuation and loss landscape of any run",
     "compare": "tables and figures over several runs",
     "study": "run and report a named set of RL runs, such as a paper's table",
+    "check-rlbench": "name what this machine lacks for env=rlbench_fs10",
 }
 
 

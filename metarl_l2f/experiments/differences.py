@@ -27,6 +27,13 @@ CONDITIONS = (
     "eval.tasks",
     "eval.queries",
 )
+# Likewise, unless they are 0 or empty, as in results that do not record them.
+OPTIONAL_CONDITIONS = (
+    "eval.demonstrations",
+    "eval.deterministic_episodes",
+    "env.hold_out",
+    "env.version",
+)
 TOO_FEW = "too few seeds"
 FEW_SEEDS_NOTE = "Too few seeds: no test can reach p ≤ 0.05. Give each method four or more."
 
@@ -68,7 +75,9 @@ def conditions(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in sorted(settings.items())
-        if is_among(key, CONDITIONS) and value is not None
+        if (
+            value if key in OPTIONAL_CONDITIONS else is_among(key, CONDITIONS) and value is not None
+        )
     }
 
 

@@ -54,7 +54,7 @@ class Fit(NamedTuple):
 @styled
 def adaptation_figure(panels: Mapping[str, Sequence[Curve]], metric: str = "return") -> Figure:
     """Returns are against the episodes used, and supervised scores against steps."""
-    axis = EPISODES_USED if metric in ("return", "regret") else "adaptation steps"
+    axis = EPISODES_USED if metric in ("return", "regret", "success rate") else "adaptation steps"
     panels = {title: _with_levels(curves) for title, curves in panels.items()}
     figure = curves_figure(panels, axis, f"{metric}, with 95% interval")
     for axes, curves in zip(figure.axes, panels.values(), strict=True):

@@ -87,7 +87,25 @@ class Continued(Actor):
         return self._actor.in_torch()
 
     def initial_memory(self, lanes: tuple[int, int], spaces: Spaces) -> Memory:
-        return self._memory.at(np.s_[:, : lanes[1]])
+        """Any further lanes start from the same memories again."""
+        return self._memory.at(np.s_[:, np.arange(lanes[1]) % self._memory.reward.shape[1]])
+
+
+class Deterministic(Actor):
+    """An actor without its noise, which takes the mean action or the likeliest option."""
+
+    def __init__(self, actor: Actor) -> None:
+        self._actor = actor
+
+    def act(self, *inputs: Array) -> tuple[Array, Array, Extras]:
+        quiet = [*inputs[:-1], np.zeros_like(inputs[-1])]
+        return self._actor.act(*quiet)
+
+    def of_tasks(self, tasks: slice) -> Actor:
+        return Deterministic(self._actor.of_tasks(tasks))
+
+    def initial_memory(self, lanes: tuple[int, int], spaces: Spaces) -> Memory:
+        return self._actor.initial_memory(lanes, spaces)
 
 
 class Rollouts(Protocol):

@@ -18,7 +18,7 @@ from metarl_l2f.common.settings import (
 from metarl_l2f.common.streams import Split
 from metarl_l2f.envs.nav2d import NavigationSettings
 from metarl_l2f.envs.registry import EnvSettings
-from metarl_l2f.policies.config import PolicySettings
+from metarl_l2f.policies.config import MIN_STD, PolicySettings
 from metarl_l2f.rl.algorithm_settings import AlgorithmSettings, as_named, foreign_keys, read_by
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.maths.advantages import AdvantageSettings
@@ -37,6 +37,16 @@ WITH_PROMP = read_by("promp", "to methods that ProMP trains, such as algo=promp"
 FINE_TUNED = read_by(
     "eval.baseline_kl", "to baselines such as algo=pretrain, with an algo.inner_rate"
 )
+LATER = (
+    WITH_STEPS,
+    WITH_LATER_STEPS,
+    Only("without eval.demonstrations", lambda run: not run.eval.demonstrations),
+)
+
+
+def _updating_by(*updates: str) -> tuple[Only, ...]:
+    when = f"with eval.later_update={' or '.join(updates)}"
+    return *LATER, Only(when, lambda run: run.eval.later_update in updates)
 
 
 class TrainSettings(Settings):
@@ -61,9 +71,23 @@ class EvalSettings(Settings):
     """Held-out tasks."""
     episodes: Count = 20
     """Episodes for each task and step; for RL², each in a trial of its own."""
-    later_rate_factor: Annotated[NonNegative, WITH_STEPS, WITH_LATER_STEPS] = 0.5
-    """Factor on the inner rate for steps past those taken in training."""
-    later_rate_decay: Annotated[Fraction, WITH_STEPS, WITH_FIXED_RATE, WITH_LATER_STEPS] = 1.0
+    deterministic_episodes: Natural = 0
+    """Score each step on this many further episodes, without noise, and not on those above."""
+    demonstrations: Annotated[Natural, WITH_STEPS] = 0
+    """Adapt by cloning, and not from rewards: each step adds this many scripted episodes."""
+    later_update: Annotated[Literal["gradient", "natural", "ppo"], *LATER] = "gradient"
+    """Steps past those of training: more of the same, natural gradients, or epochs of PPO."""
+    later_kl: Annotated[Annotated[Positive, Field(le=100)], *_updating_by("natural")] = 0.5
+    """The KL of each natural-gradient step."""
+    later_epochs: Annotated[Count, Field(le=1000), *_updating_by("ppo")] = 10
+    """PPO's passes over each batch."""
+    later_std: Annotated[NonNegative, Field(le=10), *_updating_by("natural", "ppo")] = 0.0
+    """Floor on the standard deviation of actions after each of those steps."""
+    later_correlation: Annotated[Fraction, Field(lt=1), *_updating_by("natural", "ppo")] = 0.0
+    """Correlation of consecutive steps' action noise in the episodes after those steps."""
+    later_rate_factor: Annotated[NonNegative, *_updating_by("gradient")] = 0.5
+    """Factor on the inner rate for later gradient steps."""
+    later_rate_decay: Annotated[Fraction, *_updating_by("gradient"), WITH_FIXED_RATE] = 1.0
     """Factor on that for each further step. Below 1, the steps settle."""
     baseline_kl: Annotated[Positive | None, FINE_TUNED] = 1.0
     """Limit on the KL by which each of a baseline's steps moves its policy."""
@@ -102,13 +126,32 @@ class Config(RunConfig):
         **RunConfig.neutral_values,
         **dict.fromkeys(("trpo.hessian_fraction", "env.vary", "env.wrappers")),
         "algo.transform": "sigmoid",
-        **dict.fromkeys(("algo.reward_spans", "algo.contrast"), 0),
+        "eval.later_update": "gradient",
+        "eval.demonstrations": 0,
+        "env.version": 0,
+        "env.hold_out": [],
+        "policy.min_std": MIN_STD,
+        **dict.fromkeys(
+            (
+                "algo.reward_spans",
+                "algo.contrast",
+                "algo.early_weight",
+                "eval.deterministic_episodes",
+            ),
+            0,
+        ),
         **dict.fromkeys(("eval.later_rate_decay", "env.mass"), 1),
         "algo.wait_out_episodes": False,
         **dict.fromkeys(("algo.importance_weights", "algo.every_step"), False),
         **dict.fromkeys(("eval.controls", "algo.attenuate_std"), True),
     }
-    distribution_keys = ("env.vary", "env.goal_range", "env.speed_range", "env.mass")
+    distribution_keys = (
+        "env.vary",
+        "env.goal_range",
+        "env.speed_range",
+        "env.mass",
+        "env.hold_out",
+    )
     free_after_training = ("env", "eval", "algo.inner_rate", "algo.inner_kl")
 
     env: EnvSettings = NavigationSettings()
@@ -144,4 +187,9 @@ class Config(RunConfig):
     @model_validator(mode="after")
     def _sections_fit(self) -> Self:
         self.algo.check(self)
+        if self.policy.initial_std < self.policy.min_std:
+            raise ValueError(
+                f"policy.initial_std={self.policy.initial_std} is below policy.min_std="
+                f"{self.policy.min_std}. Raise the first, or lower the second."
+            )
         return self

@@ -9,6 +9,7 @@ import numpy as np
 from metarl_l2f.envs.family import Array, Task, task_identity
 from metarl_l2f.rl.algorithm import Actor, Stage, State
 from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.scoring import play
 from metarl_l2f.rl.setup import Setup
 
 # Past the batches of the longest evaluation, so that the controls have noise of their own.
@@ -41,9 +42,7 @@ class Controls:
 
     def _play(self, actor: Actor, numbers: Array, block: slice) -> Array:
         tasks, key = [self._tasks[number] for number in numbers], self._key.from_task(block.start)
-        return (
-            self._setup.rollouts.collect(actor, tasks, self._lanes, 1, key).returns().mean((1, 2))
-        )
+        return play(self._setup, actor, tasks, self._lanes, key).returns().mean((1, 2))
 
 
 def partners(kinds: Sequence[Hashable]) -> Array:

@@ -12,6 +12,7 @@ from metarl_l2f.rl.algorithm import Stage, State
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.controls import Controls
 from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.scoring import scored_episodes
 from metarl_l2f.rl.setup import Setup
 from metarl_l2f.runs.checkpoints import Checkpoint
 from metarl_l2f.runs.labels import Distribution
@@ -91,15 +92,15 @@ def score(
     scored = Controls(setup, state, tasks, lanes, key) if controls and steps else None
     for first in range(0, count, size):
         block = slice(first, first + size)
-        found = setup.algorithm.adapt(
-            state, setup.rollouts, tasks[block], lanes, key.from_task(first)
-        )
+        asked = tasks[block], lanes, key.from_task(first)
+        found = setup.algorithm.adapt(state, setup.rollouts, *asked)
         for step, stage in enumerate(islice(found, steps + 1)):
-            returns[block, step] = stage.trajectories.returns().mean((1, 2))
+            played = scored_episodes(setup, stage, *asked)
+            returns[block, step] = played.returns().mean((1, 2))
             episodes_used[step] = stage.episodes_used
             if scored:
                 scored.see(block, step, stage)
-            if (succeeded := stage.trajectories.successes()) is not None:
+            if (succeeded := played.successes()) is not None:
                 successes[block, step], reports_success = succeeded.mean((1, 2)), True
     shares = successes if reports_success else None
     return Scores(tasks, returns, shares, episodes_used, scored.returns if scored else {})

@@ -11,7 +11,7 @@ from metarl_l2f.rl.setup import Setup
 from metarl_l2f.rl.trajectories import Trajectories
 
 
-class _Metered:
+class Metered:
     """Rollouts that count their steps and seconds, and score the first and the last episodes."""
 
     def __init__(self, rollouts: Rollouts) -> None:
@@ -50,7 +50,7 @@ def run_iteration(setup: Setup, state: State, iteration: int) -> tuple[State, Me
     """The next state, and this iteration's own metrics."""
     start, key = time.perf_counter(), Key(setup.config.seed, "train", iteration)
     tasks = setup.rollouts.sample_tasks(setup.config.train.tasks, key)
-    rollouts = _Metered(setup.rollouts)
+    rollouts = Metered(setup.rollouts)
     state, own = setup.algorithm.iterate(state, rollouts, tasks, key)
     if not (rollouts.steps or "env_steps" in own):
         raise UserError(

@@ -38,6 +38,7 @@ def evaluate_checkpoint(setup: Setup, checkpoint: Checkpoint[Config]) -> Results
         **gain_and_controls(scores),
         **_summary(config, scores),
     }
+    results["notes"] += _protocol_notes(effective)
     if config.env.tests_on_other_tasks and config.eval.split == "test":
         results["training_tasks"] = _summary(config, evaluate(setup, state, "train"))
     return results
@@ -56,6 +57,14 @@ def write_evaluation(setup: Setup, checkpoint: Checkpoint[Config], place: Place)
         results = evaluate_checkpoint(setup, checkpoint)
         _write_results(results, folder)
     return results
+
+
+def _protocol_notes(settings: dict[str, Any]) -> list[str]:
+    notes = {
+        "eval.demonstrations": "Each step clones {} more scripted episode(s), which count as used.",
+        "eval.deterministic_episodes": "Each step is scored on {} more episode(s), without noise.",
+    }
+    return [note.format(settings[key]) for key, note in notes.items() if key in settings]
 
 
 def _write_results(results: Results, folder: Path) -> None:

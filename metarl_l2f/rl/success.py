@@ -12,7 +12,7 @@ SUCCESS_NOTE = "Share of episodes that succeed, with a 95% Student-t interval ac
 
 class Rates(NamedTuple):
     tasks: str
-    """Which set: training or test."""
+    """Which set: training, test, or validation where that is held out."""
     task: str
     """A task's name, or `all`."""
     steps: list[Estimate]
@@ -25,7 +25,8 @@ def success_rates(results: Mapping[str, Any]) -> list[Rates]:
     first = results["steps"][0]
     if not (first.get("success") and first.get("groups")):
         return []
-    own_set = "test" if results["protocol"]["eval"]["split"] == "test" else "training"
+    split = results.get("split") or results["protocol"]["eval"]["split"]
+    own_set = split if split == "test" or results["distribution"] == "held out" else "training"
     sets = {"training": results.get("training_tasks"), own_set: results}
     return [rates for name, each in sets.items() if each for rates in _rates(name, each["steps"])]
 

@@ -81,11 +81,14 @@ def open_training(config: Config) -> Iterator[RlTraining]:
 def _examine(setup: Setup) -> None:
     """What only the built environment can show."""
     config = setup.config
-    is_set = config.policy.initial_std != PolicySettings().initial_std
-    if is_set and setup.rollouts.info.spaces.choices:
+    spreads = {
+        "policy.initial_std": config.policy.initial_std != PolicySettings().initial_std,
+        "policy.min_std": config.policy.min_std != PolicySettings().min_std,
+        "eval.later_std": config.eval.later_std,
+    }
+    if setup.rollouts.info.spaces.choices and (key := next(filter(spreads.get, spreads), None)):
         raise UserError(
-            "policy.initial_std would change nothing: it applies only to continuous actions. "
-            "Leave it out."
+            f"{key} would change nothing: it applies only to continuous actions. Leave it out."
         )
     for warning in setup.rollouts.examine(config.train.tasks):
         log.warning(warning)

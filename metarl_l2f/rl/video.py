@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from metarl_l2f.common.errors import UserError
-from metarl_l2f.common.settings import Count, Settings
+from metarl_l2f.common.settings import Count, Natural, Settings
 from metarl_l2f.envs.family import Task, describe_task
 from metarl_l2f.reporting.intervals import significant
 from metarl_l2f.reporting.plots import paths_figure, save_figure
@@ -16,6 +16,7 @@ from metarl_l2f.rl.algorithm import State
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import distribution_of, stages, state_to_evaluate
 from metarl_l2f.rl.keys import Key
+from metarl_l2f.rl.scoring import as_scored
 from metarl_l2f.rl.setup import Setup
 from metarl_l2f.runs.checkpoints import Checkpoint
 from metarl_l2f.runs.labels import TASK_WORDS, caption_lines, labels, request
@@ -30,6 +31,8 @@ PATHS_SHOWN = 8
 class VideoSettings(Settings):
     tasks: Annotated[Count, Field(le=100)] = 2
     """Videos to make, one for each of the first evaluation tasks."""
+    steps: Annotated[tuple[Natural, ...], Field(min_length=1)] | None = None
+    """The steps to show, such as [0,10]; by default all up to eval.steps."""
     format: Literal["mp4", "gif"] = "mp4"
     """mp4 or gif."""
 
@@ -43,8 +46,13 @@ def film(
     setup: Setup, checkpoint: Checkpoint[Config], settings: VideoSettings, place: Place
 ) -> Film:
     config = setup.config
-    if config.eval.steps > MAX_STEPS:
-        raise UserError(f"A video shows at most {MAX_STEPS} steps. Lower eval.steps.")
+    shown = set(settings.steps or range(config.eval.steps + 1))
+    if max(shown) > config.eval.steps:
+        raise UserError(f"video.steps has step {max(shown)}. Raise eval.steps to that.")
+    if len(shown) > MAX_STEPS + 1:
+        raise UserError(
+            f"A video shows at most {MAX_STEPS} steps. Lower eval.steps, or choose video.steps."
+        )
     state = state_to_evaluate(setup, checkpoint)
     tasks = setup.rollouts.sample_tasks(settings.tasks, config.eval.key)
     about = labels(checkpoint, config, setup.origin, distribution_of(setup, tasks))
@@ -55,12 +63,18 @@ def film(
     with publishing(
         place, request(checkpoint, config, setup.origin, video=settings.plain())
     ) as folder:
-        written = _write_videos(setup, state, tasks, caption, folder, settings.format)
+        written = _write_videos(setup, state, tasks, shown, caption, folder, settings.format)
     return Film(caption, [place.folder / file.name for file in written])
 
 
 def _write_videos(
-    setup: Setup, state: State, tasks: Sequence[Task], caption: str, folder: Path, suffix: str
+    setup: Setup,
+    state: State,
+    tasks: Sequence[Task],
+    shown: set[int],
+    caption: str,
+    folder: Path,
+    suffix: str,
 ) -> list[Path]:
     config, info, key = setup.config, setup.rollouts.info, setup.config.eval.key
     every = max(round(FRAME_SECONDS / info.step_seconds), -(-info.horizon // MAX_FRAMES))
@@ -71,14 +85,16 @@ def _write_videos(
         film_key = Key(key.seed, key.split, iteration=1, first_task=index)
         panels = []
         for step, (used, actor, played) in enumerate(stages(setup, state, [task], index)):
-            clip = setup.rollouts.film(actor, task, film_key, every)
+            if step not in shown:
+                continue
+            clip = setup.rollouts.film(as_scored(setup, actor), task, film_key, every)
             when = f"after {used} episode{'s' * (used > 1)}" if used else "before adapting"
             texts = [f"{when}: return {significant(total)}" for total in clip.rewards_so_far]
             panels.append(Panel(clip.frames, texts))
             if config.env.has_paths:
                 label = f"{when}: mean return {significant(played.returns().mean())}"
                 lanes = range(min(PATHS_SHOWN, played.mask.shape[1]))
-                paths[index, step] = (label, [played.path(0, lane) for lane in lanes])
+                paths[index, len(panels) - 1] = (label, [played.path(0, lane) for lane in lanes])
         title = f"{caption}\ntask: {describe_task(task)}"
         written.append(folder / f"task_{index + 1}.{suffix}")
         write_video(written[-1], side_by_side(title, panels), 1 / (every * info.step_seconds))

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 EARLIER_L2F = "This run's l2f is the method that is now algo=l2f_resample."
 
 
@@ -18,6 +18,8 @@ def upgraded_header(header: dict[str, Any], version: int) -> dict[str, Any]:
         }
     elif version < 4:
         header = header | {"config": _with_papers_gamma(header["config"])}
+    if version < 6:
+        header = header | {"config": _with_first_tasks(header["config"])}
     if version < 5 and "env" in header["config"] and header["config"]["algo"]["name"] == "l2f":
         origin = header["origin"]
         return header | {"origin": origin | {"notes": [*origin.get("notes", ()), EARLIER_L2F]}}
@@ -57,7 +59,14 @@ def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
         if settings["env"]["name"] == "gym":
             added["env"] = {"stateful": True}
     sections = {section: keys | settings[section] for section, keys in added.items()}
-    return _with_papers_gamma(settings | sections)
+    return _with_first_tasks(_with_papers_gamma(settings | sections))
+
+
+def _with_first_tasks(settings: dict[str, Any]) -> dict[str, Any]:
+    """The only version of FS10 before format 6."""
+    if settings.get("env", {}).get("name") not in ("fs10_mujoco", "rlbench_fs10"):
+        return settings
+    return settings | {"env": {"version": 0} | settings["env"]}
 
 
 def _with_papers_gamma(settings: dict[str, Any]) -> dict[str, Any]:

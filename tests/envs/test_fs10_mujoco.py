@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from contextlib import closing
 from math import pi, radians
+from pathlib import Path
 
 import gymnasium
 import imageio.v3 as imageio
 import mujoco
 import numpy as np
 import pytest
-from helpers import TINY, assert_same_episodes, first_batch, read_returns, tiny_setup
+from helpers import ROOT, TINY, assert_same_episodes, first_batch, read_returns, tiny_setup
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,8 +21,8 @@ from metarl_l2f.envs.fs10.config import Fs10MujocoSettings
 from metarl_l2f.envs.fs10.observation import Observation
 from metarl_l2f.envs.fs10.simulation import scene_model
 from metarl_l2f.envs.fs10.solvers import Solver
-from metarl_l2f.envs.fs10.split import TEST_TASKS, TRAINING_TASKS, sample_tasks
-from metarl_l2f.envs.fs10.tasks import RULES
+from metarl_l2f.envs.fs10.split import TEST_TASKS, TRAINING_TASKS
+from metarl_l2f.envs.fs10.tasks import RULES, UP, nearness
 
 ALL = [{"name": name} for name in TRAINING_TASKS + TEST_TASKS]
 ALL.append({"name": "slide_cabinet_open", "variation": 1})
@@ -42,6 +43,11 @@ def play(task, policy, episodes, steps=60, **settings):
 
 def constant(*action):
     return lambda observations: np.tile(action, (len(observations), 1))
+
+
+def site(batch, name):
+    """[episode, 3], in the table's frame."""
+    return batch.site_xpos[:, batch.model.site(name).id]
 
 
 def last_seen(steps):
@@ -73,7 +79,7 @@ def test_the_solver_succeeds_and_earns_one_sparse_reward(task):
 def test_doing_nothing_never_succeeds_and_nothing_drifts(task):
     first, steps, _ = play(task, constant(0, 0, 0, 0, 0), 8)
     assert not steps[-1].terminated.any()
-    np.testing.assert_allclose(last_seen(steps).tip, first.tip, atol=1e-3)
+    np.testing.assert_allclose(last_seen(steps).height, first.height, atol=4e-3)
     # An umbrella comes to lean in its stand.
     np.testing.assert_allclose(last_seen(steps).to_part, first.to_part, atol=0.05)
 
@@ -145,20 +151,15 @@ def test_a_held_block_stays_in_the_hand_and_falls_when_released():
     still_playing = ~steps[-1].terminated[0]
     assert still_playing.any()
     shaken, dropped = last_seen(steps[:55]), last_seen(steps)
-    assert (shaken.tip[still_playing, 2] > 0.4).all()
+    assert (shaken.height[still_playing] / 4 > 0.4).all()
     assert (np.linalg.norm(shaken.to_part, axis=1) < 0.015).all()
-    assert ((dropped.tip + dropped.to_part)[still_playing, 2] < 0.1).all()
+    assert ((dropped.height / 4 + dropped.to_part)[still_playing, 2] < 0.1).all()
 
 
 def test_shut_fingers_that_press_on_a_block_do_not_take_it():
     def press(observations):
-        return np.pad(10 * Observation.read(observations).to_part, ((0, 0), (0, 2))) - [
-            0,
-            0,
-            0,
-            0,
-            1,
-        ]
+        speeds = 10 * Observation.read(observations).to_part
+        return np.pad(np.sign(speeds) * np.abs(speeds) ** 0.5, ((0, 0), (0, 2))) - np.eye(5)[4]
 
     _, steps, batch = play({"name": "pick_and_lift"}, press, 8, steps=30)
     assert (batch.sensor("left_touch").data * batch.sensor("right_touch").data).any()
@@ -177,31 +178,93 @@ def test_the_other_cabinet_door_earns_nothing_and_looks_the_same():
 def test_the_shaped_return_is_the_progress_made_plus_the_sparse_one():
     task = {"name": "reach_target"}
     first, steps, _ = play(task, Solver(task, 5), 5, steps=20)
-    before, after = (np.linalg.norm(seen.to_part, axis=1) for seen in (first, last_seen(steps)))
+    offsets = first.to_part, last_seen(steps).to_part
+    before, after = (np.hypot(x, y) + np.abs(z) for x, y, z in map(np.transpose, offsets))
     expected = np.sqrt(before + 0.01) - np.sqrt(after + 0.01) + 1
     np.testing.assert_allclose(sum(step.rewards[0] for step in steps), expected, atol=1e-5)
-    assert (after < 0.03).all()
+    assert (np.linalg.norm(offsets[1], axis=1) < 0.03).all()
+
+
+@pytest.mark.parametrize(
+    ("offset", "turn", "way"),
+    [
+        ((0.3, 0.4, 0), 0, 0.5 + 0.07 + 0.07),  # up to the funnel's rim, across, and down
+        ((0.3, 0.4, 0.2), 0, 0.5 + 0.2),
+        ((0.02, 0, 0), 0, 0.02 + 0.02 + 0.02),
+        ((0.01, 0, 0), 0, 0.01),  # on the flat bottom
+        ((0, 0, 0), 0.9, 0.05 + 0.05),  # back up to turn
+    ],
+)
+def test_nearness_follows_the_way_through_a_funnel(offset, turn, way):
+    assert nearness(np.array([offset]), UP, 0.07, turn) == pytest.approx(-np.sqrt(way + 0.01))
+
+
+@each_task
+def test_solving_a_task_earns_more_than_stopping_short_of_it(task):
+    """Otherwise the best policy would dawdle."""
+    _, solved, _ = play(task, Solver(task, 1), 1)
+    lasted, solver, clock = (
+        sum(not step.terminated.item() for step in solved),
+        Solver(task, 1),
+        itertools.count(),
+    )
+
+    def stopping(observations):
+        actions = solver(observations)
+        return actions if next(clock) < lasted - 4 else actions * np.eye(5)[4] / 2
+
+    _, stopped, _ = play(task, stopping, 1)
+    earned = [sum(step.rewards.item() for step in steps) for steps in (solved, stopped)]
+    assert stopped[-1].terminated.item() or earned[0] > earned[1] + 0.5
+    assert earned[0] > 1.3
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+@pytest.mark.parametrize("name", TRAINING_TASKS + TEST_TASKS)
+def test_version_0_plays_as_it_was_released(name):
+    recorded = json.loads((ROOT / "tests/data/fs10_version_0.json").read_bytes())[name]
+    env = gymnasium.make("metarl_l2f/FS10Mujoco-v0")
+    env.unwrapped.set_task({"name": name})
+    env.reset(seed=0)
+    steps = [env.step(action) for action in np.random.default_rng(1).uniform(-1, 1, (8, 5))]
+    found = [*steps[-1][0], sum(step[1] for step in steps)]
+    np.testing.assert_allclose(found, recorded, atol=1e-4)
 
 
 @pytest.mark.parametrize("axis", range(3))
-def test_an_end_effector_action_is_the_tips_velocity(axis):
-    _, steps, _ = play({"name": "open_box"}, constant(*np.eye(5)[axis] * 0.2), 1, steps=8)
-    velocity = (last_seen(steps).tip - last_seen(steps[:4]).tip)[0] / (4 * 0.05)
-    np.testing.assert_allclose(velocity, np.eye(3)[axis] * 0.2 * 0.6, atol=0.005)
+def test_an_end_effector_action_is_the_root_of_the_tips_velocity_in_the_hands_frame(axis):
+    tips = []
+    for steps in (14, 18):
+        actions = iter([np.eye(5)[3]] * 10 + [-0.4 * np.eye(5)[axis]] * 8)
+        *_, batch = play({"name": "open_box"}, lambda _, a=actions: next(a)[None], 1, steps)
+        tips.append(site(batch, "tip")[0])
+    x, y, _ = batch.site_xmat[0, batch.model.site("tip").id, ::3]
+    assert np.arctan2(y, x) == pytest.approx(10 * 0.05 * 2, abs=0.1)
+    frame = np.array([[x, y, 0], [-y, x, 0], [0, 0, 1]])
+    np.testing.assert_allclose((tips[1] - tips[0]) / 0.2, -0.16 * 0.6 * frame[axis], atol=0.006)
+
+
+def test_offsets_are_seen_from_the_hand():
+    _, steps, batch = play({"name": "open_fridge"}, constant(0, 0, 0, 1, 0), 3, steps=10)
+    rotations = batch.site_xmat[:, batch.model.site("tip").id].reshape(3, 3, 3)
+    along_the_hand = np.vecdot(site(batch, "part") - site(batch, "tip"), rotations[..., 0])
+    np.testing.assert_allclose(last_seen(steps).to_part[:, 0], along_the_hand, atol=2e-3)
 
 
 def test_a_joint_action_is_radians_a_second_and_is_clipped():
     action = (0.5, 0, 0, 0.2, 0, 0, -7, 0)
     _, steps, _ = play({"name": "open_box"}, constant(*action), 1, 6, actions="joint_velocity")
-    np.testing.assert_allclose(last_seen(steps).speeds[0], np.clip(action[:7], -1, 1), atol=0.07)
+    np.testing.assert_allclose(
+        steps[-1].observations[0, 0, -10:-3], np.clip(action[:7], -1, 1), atol=0.07
+    )
 
 
 @given(st.sampled_from(ALL), st.tuples(*[st.sampled_from([-1, 0, 1])] * 5))
 def test_any_constant_push_keeps_the_physics_stable_and_the_hand_in_its_workspace(task, action):
-    _, steps, batch = play(task, constant(*action), 2, steps=40)
-    tip = last_seen(steps).tip
+    *_, batch = play(task, constant(*action), 2, steps=40)
+    tip = site(batch, "tip")
     assert not batch.warning[..., 1].any()
-    assert (np.hypot(tip[:, 0], tip[:, 1]) < arm.RADII[1] + 0.03).all()
+    assert (np.hypot(tip[:, 0], tip[:, 1]) < arm.RADII[1] + 0.04).all()
     assert (tip[:, 2] > 0).all()
 
 
@@ -213,13 +276,40 @@ def test_scattered_bodies_keep_their_distance():
 
 @given(st.integers(1, 60), st.sampled_from(["train", "validation", "test"]), st.integers(0, 99))
 def test_batches_are_balanced_and_only_the_test_split_has_test_tasks(count, split, seed):
-    drawn = Counter(
-        task["name"] for task in sample_tasks(count, split, np.random.default_rng(seed))
-    )
+    tasks = Fs10MujocoSettings().sample_tasks(count, split, np.random.default_rng(seed))
+    drawn = Counter(task["name"] for task in tasks)
     names = TEST_TASKS if split == "test" else TRAINING_TASKS
     counts = [drawn[name] for name in names]
     assert sum(counts) == count
     assert max(counts) - min(counts) <= 1
+
+
+def test_held_out_tasks_are_validations_alone_and_are_labelled_so(command):
+    held = ["close_box", "reach_target"]
+    settings, rng = Fs10MujocoSettings(hold_out=held), np.random.default_rng(0)
+    assert {task["name"] for task in settings.sample_tasks(40, "train", rng)} == set(
+        TRAINING_TASKS
+    ) - set(held)
+    train(TINY | FS10 | {"env.hold_out": held, "eval.split": "validation", "out": "run"})
+    assert read_returns("run/eval")["distribution"] == "held out"
+    rows = csv.DictReader(Path("run/eval/success.csv").read_text().splitlines())
+    assert {(row["tasks"], row["task"]) for row in rows} == {
+        ("validation", x) for x in ["all", *held]
+    }
+
+
+def test_tasks_held_out_only_after_training_are_not_called_held_out(runs):
+    keys = {"env.hold_out": ["close_box"], "eval.split": "validation", "eval.steps": 0}
+    assert load_run(runs / "0").evaluate(keys)["distribution"] != "held out"
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["open_box"], "no training task"), (["close_bx"], "close_box"), (TRAINING_TASKS, "no task")],
+)
+def test_only_some_training_tasks_can_be_held_out(names, cause):
+    with pytest.raises(UserError, match=cause):
+        Fs10MujocoSettings.parse({"hold_out": names})
 
 
 def test_episodes_depend_on_neither_the_workers_nor_the_rest_of_the_batch():
@@ -234,7 +324,7 @@ def test_episodes_depend_on_neither_the_workers_nor_the_rest_of_the_batch():
 def test_the_gymnasium_environment_is_a_batch_of_one():
     task = {"name": "unplug_charger"}
     _, steps, _ = play(task, Solver(task, 1), 1)
-    env, solver = gymnasium.make("metarl_l2f/FS10Mujoco-v0"), Solver(task, 1)
+    env, solver = gymnasium.make("metarl_l2f/FS10Mujoco-v1"), Solver(task, 1)
     env.unwrapped.set_task(task)
     observation, _ = env.reset(seed=0)
     for step in steps:
@@ -300,11 +390,31 @@ def test_a_comparison_averages_each_tasks_success_across_seeds(runs, command, tm
     assert (row["tasks"], float(row["mean"])) == ("training", pytest.approx(0.35))
 
 
+def test_a_study_reports_success_for_each_task_across_seeds(command):
+    sizes = {"env.horizon": 12, "train.iterations": 1, "eval.tasks": 10, "eval.episodes": 2}
+    study = {"envs": ["fs10_mujoco"], "seeds": [1, 2], "methods": {"M": {"algo": "maml"}}}
+    Path("mine.yaml").write_text(json.dumps(study | {"settings": TINY | sizes}))
+    assert command("study", "mine.yaml", "out=out", "runs=runs", "jobs=1").status == 0
+    file = next(Path("out/records").rglob("*seed1.json"))
+    record = json.loads(file.read_bytes())
+    record["evaluations"][""]["training_tasks"]["steps"][1]["groups"]["close_box"]["success"][
+        "mean"
+    ] = 0.5
+    file.write_text(json.dumps(record))
+    command("study", "mine.yaml", "out=out", "train=false")
+    rows = csv.DictReader(Path("out/mine/success.csv").read_text().splitlines())
+    rates = {(row["tasks"], row["task"], row["episodes"]): float(row["mean"]) for row in rows}
+    assert (len(rates), rates["training", "close_box", "2"]) == (17 * 2, 0.25)
+    assert imageio.imread("out/mine/success.png").std() > 10
+
+
 def test_a_run_is_filmed_and_adapts_from_python(runs, command):
-    words = [f"run={runs / '1'}", "video.tasks=1", "eval.steps=0", "env.horizon=4", "out=videos"]
+    assert "Raise eval.steps" in command("render", f"run={runs / '1'}", "video.steps=[3]").err
+    words = [f"run={runs / '1'}", "video.tasks=1", "video.steps=[2]", "env.horizon=4", "out=videos"]
     assert command("render", *words).status == 0
     frames = imageio.imread("videos/task_1.mp4", plugin="FFMPEG", index=None)
     assert np.abs(frames[0].astype(int) - frames[-1]).mean() > 0.1
+    assert frames.shape[2] < 2 * 320  # one panel
     with pytest.raises(UserError, match=r"Write one as \{'name': 'open_box'\}"):
         load_run(runs / "1").adapt({"name": "OpenBox"})
 

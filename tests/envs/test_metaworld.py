@@ -1,21 +1,27 @@
 """Against the real package, which `make install` provides."""
 
 from contextlib import closing
+from functools import cache
 
 import imageio.v3 as imageio
 import metaworld
 import numpy as np
 import pytest
 from helpers import TINY, read_returns, worker_processes
+from metaworld.policies import ENV_POLICY_MAP
 
 from metarl_l2f import UserError, train
-from metarl_l2f.envs.metaworld import Ml1Settings, Ml10Settings
+from metarl_l2f.envs.metaworld import Ml1Settings, Ml10Settings, goals
+from metarl_l2f.envs.metaworld.rewards import RULES
 
 
-@pytest.fixture
-def few_goals(monkeypatch):
+@pytest.fixture(scope="module")
+def few_goals():
     """Meta-World resets an environment for each goal that it draws."""
-    monkeypatch.setattr(metaworld, "_N_GOALS", 3)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(metaworld, "_N_GOALS", 2)
+        patch.setattr(goals, "_drawn", cache(goals._drawn.__wrapped__))
+        yield metaworld.ML10(seed=0)
 
 
 def sample(family, split, count):
@@ -31,23 +37,57 @@ def test_ml10_keeps_the_packages_split(few_goals):
         family.reset([{"name": "reach-v3", "split": "test", "goal": 0}], 1, [])
 
 
-@pytest.mark.parametrize("split", ["train", "test"])
-def test_an_ml1_episode_is_the_packages_own(few_goals, split):
-    benchmark = metaworld.ML1("reach-v3", seed=4)
-    env = benchmark.train_classes["reach-v3"]()
-    with closing(Ml1Settings(goal_seed=4).build()) as family:
-        for task in sample(family, split, 2):
-            env.set_task(getattr(benchmark, f"{split}_tasks")[task["goal"]])
-            observation, _ = env.reset()
-            np.testing.assert_allclose(family.reset([task], 1, [])[0, 0], observation, atol=1e-6)
-            assert not observation[-3:].any()  # the goal is hidden
-            for _ in range(60):
-                action = np.append(20 * (env._target_pos - env.tcp_center), 0)
-                step = family.step(action[None, None])
-                observation, reward, _, _, info = env.step(action.clip(-1, 1))
-                assert step.rewards.item() == reward
-                assert step.infos["success"].item() == info["success"]
-            assert info["success"]
+def test_every_goal_is_drawn_once_before_any_comes_again():
+    tasks = sample(Ml1Settings().build(), "test", 50)
+    assert sorted(task["goal"] for task in tasks) == list(range(50))
+    tasks = sample(Ml10Settings().build(), "test", 200)
+    assert len({(task["name"], task["goal"]) for task in tasks}) == 200
+
+
+def assert_plays_as_the_package(family, tasks, own_tasks, steps):
+    """Under the package's scripted policy, with noise. Gives the share of goals that it solved."""
+    name, rng = tasks[0]["name"], np.random.default_rng(0)
+    envs = [metaworld.ALL_V3_ENVIRONMENTS[name]() for _ in tasks]
+    for env, task in zip(envs, own_tasks, strict=True):
+        env.set_task(task)
+    seen, solved = np.array([env.reset()[0] for env in envs]), np.zeros(len(envs))
+    np.testing.assert_allclose(family.reset(tasks, 1, [])[:, 0], seen, atol=1e-6)
+    policy = ENV_POLICY_MAP[name]()
+    for _ in range(steps):
+        assert not seen[:, -3:].any()
+        seen[:, -3:] = [env._target_pos for env in envs]
+        actions = np.array([policy.get_action(one).clip(-1, 1) for one in seen])
+        actions = (actions + 0.2 * rng.standard_normal(actions.shape)).astype(np.float32)
+        step = family.step(actions[:, None])
+        outcomes = [env.step(a.clip(-1, 1)) for env, a in zip(envs, actions, strict=True)]
+        seen, rewards, _, _, infos = map(np.array, zip(*outcomes, strict=True))
+        np.testing.assert_allclose(step.observations[:, 0], seen, atol=1e-6)
+        np.testing.assert_allclose(step.rewards[:, 0], rewards, atol=1e-5)
+        assert step.infos["success"][:, 0].tolist() == [info["success"] for info in infos]
+        solved = np.maximum(solved, step.infos["success"][:, 0])
+    return solved.mean()
+
+
+@pytest.mark.filterwarnings("ignore:Constant")  # the scripted policies' own gains
+@pytest.mark.parametrize("name", RULES)
+def test_a_batched_task_is_the_packages_own_up_to_its_success(few_goals, name):
+    split = "train" if name in few_goals.train_classes else "test"
+    own = [task for task in getattr(few_goals, f"{split}_tasks") if task.env_name == name]
+    tasks = [{"name": name, "split": split, "goal": goal} for goal in range(2)]
+    with closing(Ml10Settings().build()) as family:
+        family.reset(tasks[::-1], 1, [])
+        family.step(np.ones((2, 1, 4), np.float32))  # which must leave nothing behind
+        assert assert_plays_as_the_package(family, tasks, own, 170) > 0
+
+
+@pytest.mark.filterwarnings("ignore:Constant")
+@pytest.mark.parametrize(("name", "split"), [("reach-v3", "train"), ("reach-wall-v3", "test")])
+def test_ml1_has_the_packages_goals_whether_batched_or_not(few_goals, name, split):
+    own = getattr(metaworld.ML1(name, seed=4), f"{split}_tasks")[1:]
+    with closing(Ml1Settings(task=name, goal_seed=4).build()) as family:
+        assert family.info.is_batched == (name == "reach-v3")
+        tasks = [{"name": name, "split": split, "goal": 1}]
+        assert assert_plays_as_the_package(family, tasks, own, 170) == 1
 
 
 @pytest.mark.slow

@@ -21,6 +21,7 @@ from metarl_l2f import UserError, load_run
 from metarl_l2f.envs.family import SimulatorError
 from metarl_l2f.envs.fs10.split import TEST_TASKS, TRAINING_TASKS
 from metarl_l2f.envs.rlbench import RlbenchSettings
+from metarl_l2f.envs.rlbench.waypoints import kept_values
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
 
@@ -67,10 +68,71 @@ def test_observations_are_padded_to_the_widest_of_all_fifteen_tasks(simulator):
     assert not goal[3:].any()
 
 
+@pytest.mark.parametrize(("version", "shown"), [(0, 7), (1, 0)])
+def test_only_version_0_shows_the_waypoints(simulator, version, shown):
+    family = RlbenchSettings(version=version).build()
+    assert family.info.spaces.features == WIDEST + shown
+    for observation in start(family, BOX), family.step(np.zeros((1, 1, 8))).observations:
+        assert (observation == stand_in.WAYPOINT).sum() == shown
+        assert np.count_nonzero(observation[..., stand_in.ROBOT_VALUES :]) == 7 + shown
+
+
+def test_joints_and_force_sensors_have_values_beside_their_pose():
+    objects = [("lid", "JOINT"), ("waypoint1", "PATH"), ("scale", "FORCE_SENSOR")]
+    assert kept_values(objects).tolist() == [True] * 8 + [False] * 7 + [True] * 13
+
+
+@pytest.fixture
+def set_up(simulator, monkeypatch):
+    """All that check-rlbench looks for. `xdpyinfo` is a script that lists extensions."""
+    (simulator / "libcoppeliaSim.so").touch()
+    (simulator / "xdpyinfo").write_text("#!/bin/sh\necho RENDER $EXTENSION\n")
+    (simulator / "xdpyinfo").chmod(0o755)
+    monkeypatch.setenv("PATH", str(simulator), prepend=os.pathsep)
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{simulator}/", prepend=os.pathsep)
+    monkeypatch.setenv("QT_QPA_PLATFORM_PLUGIN_PATH", str(simulator))
+    monkeypatch.setenv("DISPLAY", ":pretend")
+    monkeypatch.setenv("EXTENSION", "GLX")
+    return simulator
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="RLBench needs Linux")
+@pytest.mark.parametrize(
+    ("absent", "remedy"),
+    [
+        ("COPPELIASIM_ROOT", "export COPPELIASIM_ROOT="),
+        ("libcoppeliaSim.so", "Unpack https://"),
+        ("LD_LIBRARY_PATH", "export LD_LIBRARY_PATH="),
+        ("QT_QPA_PLATFORM_PLUGIN_PATH", "export QT_QPA"),
+        ("pyrep/errors.py", "pip uninstall pyrep"),
+        ("DISPLAY", "-screen 0 1024x768x24 +extension GLX +render -noreset"),
+        ("EXTENSION", "+extension GLX"),
+    ],
+)
+def test_the_check_names_the_one_thing_that_is_missing(
+    set_up, command, monkeypatch, absent, remedy
+):
+    monkeypatch.delenv(absent) if absent.isupper() else (set_up / absent).unlink()
+    status, out, _ = command("check-rlbench")
+    assert (status, out.count("MISSING")) == (1, 1)
+    assert remedy in out
+    assert not stand_in.calls(set_up)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="RLBench needs Linux")
+def test_the_check_then_tries_the_simulator(set_up, command):
+    status, out, _ = command("check-rlbench")
+    assert (status, out.splitlines()[-1]) == (0, "ok       The camera draws")
+    assert f"The widest has {WIDEST} values" in out
+    stand_in.plan_faults(set_up, "launch crash")
+    assert "It crashed" in command("check-rlbench").err
+
+
 def test_a_task_wider_than_the_recorded_width_is_refused(simulator):
     family = RlbenchSettings(observation_width=40).build()
     assert start(family, REACH).shape == (40,)
-    with pytest.raises(UserError, match=r"close_box gave 45 .* env\.observation_width=45"):
+    with pytest.raises(UserError, match=r"close_box gave 44 .* env\.observation_width=44"):
         start(family, BOX)
 
 
@@ -191,7 +253,7 @@ def test_restarts_are_bounded(simulator, command):
     status, _, err = command("train-rl", "env=rlbench_fs10", "rollouts.simulator_restarts=1")
     assert status == 1
     assert "still fails after 1 restart" in err
-    assert "xvfb-run" in err
+    assert "check-rlbench" in err
     assert len(stand_in.calls(simulator)) == 2
     assert not worker_processes()
 

@@ -28,7 +28,7 @@ def column(rows, key):
     return [row[key] for row in rows]
 
 
-@pytest.mark.parametrize("sample", ["format_1", "format_2", "format_3", "format_4"])
+@pytest.mark.parametrize("sample", [f"format_{number}" for number in range(1, 6)])
 def test_a_run_folder_evaluates_compares_and_resumes(sample, command):
     shutil.copytree(DATA / sample, "old")
     recorded = column(read_returns("old/eval")["steps"], "mean")

@@ -1,18 +1,23 @@
 # @package _global_
-# Not tuned.
+# The evaluation is Meta-World's own. The rest was chosen on the training goals of reach-v3.
 algo:
-  inner_rate: 0.03
+  inner_rate: null
 policy:
+  hidden: [64, 64]
   initial_std: 0.5
   observations: running
 train:
-  tasks: 10
-  episodes: 10
-  validation_tasks: 10
+  iterations: 63
+  tasks: 8
+  episodes: 4
+  validate_every: 0
 eval:
-  tasks: 20
+  steps: 1
+  tasks: 50
   episodes: 10
+  deterministic_episodes: 3
 advantage:
-  gae_lambda: 0.95
+  discount: 0.95
+  gae_lambda: 0.9
 trpo:
-  max_kl: 0.02
+  max_kl: 0.05

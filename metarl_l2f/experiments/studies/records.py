@@ -21,6 +21,12 @@ class Step(BaseModel):
     episodes: int | None = None
     """In RL, those used before it."""
     success: dict[str, Any] | None = None
+    groups: dict[str, dict[str, Any]] = {}
+    """The same for each named task."""
+
+
+class ScoredTasks(BaseModel):
+    steps: list[Step]
 
 
 class Route(BaseModel):
@@ -41,6 +47,8 @@ class Evaluation(BaseModel):
     gain: Step | None = None
     """Of RL's first step, paired over tasks."""
     controls: dict[str, dict[str, Any]] = {}
+    training_tasks: ScoredTasks | None = None
+    """Where the test tasks are of other kinds."""
 
 
 class Record(BaseModel):

@@ -17,6 +17,7 @@ from metarl_l2f.experiments.regret import Reference, Regrets, write_regrets
 from metarl_l2f.experiments.seeds import WORST_NOTE, Seeds, mean_curve
 from metarl_l2f.experiments.studies.plan import MAIN_TEST, Study, Trial, evaluation_key, words
 from metarl_l2f.experiments.studies.records import Evaluation, Record, is_finished
+from metarl_l2f.experiments.studies.success import write_success
 from metarl_l2f.reporting.intervals import Estimate, significant
 from metarl_l2f.reporting.plots import (
     adaptation_figure,
@@ -64,6 +65,14 @@ class _Section(NamedTuple):
     test: str
     lines: list[_Line]
 
+    @property
+    def subject(self) -> str:
+        """Its title, without the kind of tasks."""
+        return self.title.rpartition(": ")[0]
+
+    def evaluations(self) -> dict[str, list[Evaluation]]:
+        return {line.trial.method: line.evaluations(self.test) for line in self.lines}
+
 
 def report(name: str, study: Study, trials: Sequence[Trial], out: Path) -> dict[str, Table]:
     """Write out/name/, and give its tables by title."""
@@ -86,6 +95,7 @@ def report(name: str, study: Study, trials: Sequence[Trial], out: Path) -> dict[
         write_atomically(folder / f"{stem}.tex", "\n".join([latex_comments(NOTE), *blocks]))
         _compare(sections, folder)
         _draw(study, sections, folder)
+        write_success({section.subject: section.evaluations() for section in sections}, folder)
     return tables
 
 
@@ -219,11 +229,11 @@ def _draw(study: Study, sections: Sequence[_Section], folder: Path) -> None:
     metric = sections[0].lines[0].seeds(MAIN_TEST).metric
     save_for_paper(adaptation_figure(panels, metric), folder / "adaptation")
     learning = {
-        title.rpartition(": ")[0]: [
-            mean_curve(trial.method, [r.curve for r in own]) for trial, own in lines
+        section.subject: [
+            mean_curve(trial.method, [r.curve for r in own]) for trial, own in section.lines
         ]
-        for title, test, lines in sections
-        if test == MAIN_TEST
+        for section in sections
+        if section.test == MAIN_TEST
     }
     progress = "environment steps" if study.envs else "iterations"
     figure = curves_figure(learning, progress, f"training {metric} after adapting")

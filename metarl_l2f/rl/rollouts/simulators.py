@@ -42,8 +42,8 @@ class _Worker:
                 log.warning(f"Restarting a simulator ({restart + 1} of {self._restarts}). {cause}")
         raise UserError(
             f"A simulator still fails after {self._restarts} restart(s). {cause}\n"
-            "CoppeliaSim needs a display even when headless: without one, put xvfb-run -a before "
-            "the command. On a slow machine, raise rollouts.simulator_timeout or lower workers."
+            "`metarl-l2f check-rlbench` checks the set-up, such as the display that CoppeliaSim "
+            "needs. On a slow machine, raise rollouts.simulator_timeout or lower workers."
         )
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """What algo=l2f reads and attenuates. test_update.py holds its update against the oracle."""
 
+import math
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,8 +15,9 @@ from metarl_l2f.adaptation.inner_loop import InnerLoop
 from metarl_l2f.adaptation.l2f import TaskEmbedding
 from metarl_l2f.common.settings import differences
 from metarl_l2f.common.tensors import for_tasks
-from metarl_l2f.rl.algorithms.maml.batches import Batch, span_rewards
-from metarl_l2f.rl.algorithms.maml.outer_losses import Contrast
+from metarl_l2f.policies.distributions import Gaussian
+from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, span_rewards
+from metarl_l2f.rl.algorithms.maml.outer_losses import Contrast, EarlyReturn
 from metarl_l2f.rl.iteration import run_iteration
 
 VARIANT = {"algo.name": "variant"}
@@ -116,3 +118,17 @@ def test_maml_and_l2f_have_one_budget_and_untuned_they_share_every_setting(env):
     assert not differing(tuned="none")
     paper = for_training({"env": env, "preset": "paper"})
     assert (paper.policy.hidden, paper.trpo.hessian_fraction) == ((100, 100), None)
+
+
+def test_the_early_return_weighs_each_batch_by_its_size():
+    def batch(advantages):
+        """Of actions that are twice as likely now as when they were sampled."""
+        zeros = torch.zeros(1, len(advantages))
+        log_probs = policy.log_prob(zeros[..., None]) - math.log(2)
+        weights = zeros + 1 / len(advantages)
+        return Batch(None, zeros[..., None], log_probs, torch.tensor([advantages]), None, weights)
+
+    policy = Gaussian(torch.zeros(1, 1, 1), torch.zeros(1, 1, 1))
+    part = MetaBatch({}, 1, {}, [batch([4.0]), batch([1.0, 2, 3]), batch([99.0])], [{}])
+    loss = EarlyReturn(0.5)({-3: policy, -2: policy}, None, part)
+    assert loss.item() == pytest.approx(-0.5 * 2 * (4 + 1 + 2 + 3) / 4)

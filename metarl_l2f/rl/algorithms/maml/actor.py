@@ -12,7 +12,7 @@ from metarl_l2f.common.tensors import Parameters
 from metarl_l2f.envs.family import Array
 from metarl_l2f.policies.mlp import layer_names
 from metarl_l2f.policies.normaliser import Normaliser
-from metarl_l2f.policies.policy import MIN_LOG_STD, Policy
+from metarl_l2f.policies.policy import Policy
 from metarl_l2f.rl.algorithm import Actor, Extras, InTorch
 
 
@@ -86,7 +86,9 @@ class ReluActor(PolicyActor):
     @cached_property
     def _spread(self) -> tuple[Array, Array]:
         """The standard deviation, and the log density at the mean."""
-        log_std = np.maximum(self.weights["log_std"][:, None], MIN_LOG_STD)
+        log_std = np.maximum(
+            self.weights["log_std"][:, None], math.log(self.policy.settings.min_std)
+        )
         with np.errstate(over="ignore"):
             return np.exp(log_std), -(log_std + 0.5 * math.log(2 * math.pi)).sum(-1)
 

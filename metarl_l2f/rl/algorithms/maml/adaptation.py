@@ -14,10 +14,12 @@ from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.algorithm import Actor, Rollouts, Stage, State
 from metarl_l2f.rl.algorithms.maml.actor import actor_of
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks, prepared, span_rewards
+from metarl_l2f.rl.algorithms.maml.fine_tuning import CorrelatedNoise
 from metarl_l2f.rl.algorithms.maml.step_sizes import Proposal
 from metarl_l2f.rl.algorithms.maml.variant import Variant
+from metarl_l2f.rl.demonstrations import Demonstrator
 from metarl_l2f.rl.keys import Key
-from metarl_l2f.rl.trajectories import Trajectories
+from metarl_l2f.rl.trajectories import LANE, Trajectories
 
 
 @dataclass
@@ -43,22 +45,27 @@ class Adaptation:
         self._batches = self._steps = self._episodes_used = 0
 
     def stages(self) -> Iterator[Stage]:
+        settings = self.variant.context.config.eval
         yield (stage := self.sample())
-        batch = self.start(stage.trajectories)
-        while True:
+        if settings.demonstrations:
+            yield from self._cloning(stage.trajectories, settings.demonstrations)
+        batch, trained_steps = (
+            self.start(stage.trajectories),
+            self._model.inner.settings.inner_steps,
+        )
+        while settings.later_update == "gradient" or self._steps < trained_steps:
             self.step(batch)
             yield (stage := self.sample())
             batch = self.follow(stage.trajectories)
+        yield from self._fine_tuning(batch, settings.later_correlation)
 
     def actor(self) -> Actor:
-        return actor_of(self._model.policy, self._model.folded(self.weights), self.normaliser)
+        return self._actor_of(self._model.folded(self.weights))
 
     def sample(self) -> Stage:
         actor, probe = self.actor(), self.variant.probe
         lanes = probe.lanes(self._batches, self.lanes) if probe else self.lanes
-        played = self.rollouts.collect(actor, self.tasks, lanes, 1, self.key)
-        self.key, self._batches = self.key.next_batch(), self._batches + 1
-        return Stage(self._episodes_used, actor, played)
+        return Stage(self._episodes_used, actor, self._play(actor, lanes))
 
     def prepare(self, played: Trajectories) -> Batch:
         self._episodes_used += played.mask.shape[1]
@@ -107,6 +114,37 @@ class Adaptation:
         if isinstance(factors[0], Tensor):
             self._add({f"factor{self._steps}": torch.cat(factors)})
         self._steps += 1
+
+    def _fine_tuning(self, batch: Batch, correlation: float) -> Iterator[Stage]:
+        weights, outputs = self._model.folded(self.weights), batch.actions.shape[-1]
+        while True:
+            weights = self.variant.fine_tuner.improved(weights, batch)
+            actor = self._actor_of(weights)
+            exploring = CorrelatedNoise(actor, correlation, outputs) if correlation else actor
+            yield Stage(self._episodes_used, actor, played := self._play(exploring, self.lanes))
+            batch = self.prepare(played)
+
+    def _cloning(self, first: Trajectories, count: int) -> Iterator[Stage]:
+        """Each step fits the start to all the demonstrations so far. Scored episodes go unused."""
+        if self.variant.reads_first_batch:
+            self.read(first)
+        start, read, shown = self._model.folded(self.weights), self._episodes_used, []
+        while True:
+            shown.append(
+                self._play(Demonstrator(self.variant.context.config.env, self.tasks), count)
+            )
+            self._episodes_used = read
+            batch = self.prepare(Trajectories.join(shown, LANE))
+            actor = self._actor_of(self.variant.fine_tuner.cloned(start, batch))
+            yield Stage(self._episodes_used, actor, self._play(actor, self.lanes))
+
+    def _actor_of(self, folded: Parameters) -> Actor:
+        return actor_of(self._model.policy, folded, self.normaliser)
+
+    def _play(self, actor: Actor, lanes: int) -> Trajectories:
+        played = self.rollouts.collect(actor, self.tasks, lanes, 1, self.key)
+        self.key, self._batches = self.key.next_batch(), self._batches + 1
+        return played
 
     def _embed(self, played: Trajectories, batch: Batch) -> Tensor:
         embedding = torch.cat(self._in_chunks(partial(self._model.embed, self.state), batch))

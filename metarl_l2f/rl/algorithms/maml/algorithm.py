@@ -41,6 +41,8 @@ class Maml(Algorithm):
         self.inner_steps = cast(MamlSettings, self.config.algo).inner_steps
         self.variant = build_variant(context, inputs)
         self.model = self.variant.model
+        if self.spaces.choices and self.config.effective().get("eval.later_correlation"):
+            raise UserError("eval.later_correlation needs continuous actions. Leave it out.")
 
     def iterate(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key
@@ -83,6 +85,8 @@ class Maml(Algorithm):
         return {"attenuated_start": adaptation.actor()}
 
     def lanes_and_steps(self, logged: int, steps: int | None) -> tuple[int, int]:
+        if self.config.eval.demonstrations:
+            raise UserError("eval.demonstrations needs a task. For logged episodes, set it to 0.")
         if logged < 2:
             raise UserError("A gradient step compares episodes with each other. Give two or more.")
         return logged, self.inner_steps if steps is None else steps

@@ -44,7 +44,7 @@ class Batch(NamedTuple):
         return self.sample_weights.shape[0], self.sample_weights.shape[1]
 
     def of_tasks(self, tasks: slice) -> Self:
-        return self._at(tasks)
+        return self.at(tasks)
 
     def mean(self, values: Tensor) -> Tensor:
         """[task] means of [task, sample] values over the real steps."""
@@ -72,7 +72,7 @@ class Batch(NamedTuple):
         rank = (torch.arange(available, device=device, dtype=torch.float64) * GOLDEN_RATIO).frac()
         chosen = (rank + (self.sample_weights == 0)).topk(count, largest=False).indices
         rows = torch.arange(tasks, device=device)[:, None]
-        subset = self._at((rows, chosen))
+        subset = self.at((rows, chosen))
         return subset._replace(
             sample_weights=subset.sample_weights / subset.sample_weights.sum(1, keepdim=True)
         )
@@ -82,7 +82,7 @@ class Batch(NamedTuple):
         columns = zip(*chunks, strict=True)
         return cls(*(torch.cat(fields) for fields in columns if fields[0] is not None))
 
-    def _at(self, index: Any) -> Self:
+    def at(self, index: Any) -> Self:
         return type(self)(*(field[index] for field in self if field is not None))
 
 

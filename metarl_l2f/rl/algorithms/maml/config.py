@@ -62,6 +62,8 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
     """L2F's γ: in (0, 2) and 1 at first, or as in its paper in (0, 1) and about ½ at first."""
     contrast: Annotated[NonNegative, META_TRAINED, TRAINED_BY_TRPO] = 0.0
     """Weight of a loss that makes the unadapted policy's rewards differ between tasks."""
+    early_weight: Annotated[NonNegative, META_TRAINED, TRAINED_BY_TRPO] = 0.0
+    """Weight in the outer loss of the return before adapting, beside 1 for that after."""
     replay: Annotated[Literal["actions", "noise"], META_TRAINED, TRAINED_BY_TRPO] = "actions"
     """What the outer update holds fixed of a step's episodes: as in MAML's code, or their noise."""
     resample: Annotated[bool, WITH_EMBEDDING] = True
@@ -117,13 +119,17 @@ class MamlSettings(AdaptationSettings, AlgorithmSettings):
     def in_effect(self, config: "Config") -> Self:
         """Without what a variant has inherited from algo=l2f and cannot use."""
         idle, fields = config.unused(), type(self).model_fields
-        keys = [key for key in (*OF_THE_ATTENUATOR, "contrast") if f"algo.{key}" in idle]
+        keys = [
+            key for key in (*OF_THE_ATTENUATOR, "contrast", "early_weight") if f"algo.{key}" in idle
+        ]
         return self.model_copy(update={key: fields[key].default for key in keys})
 
     def trained_steps(self, config: "Config") -> int:
         return self.inner_steps
 
     def check(self, config: "Config") -> None:
+        if config.eval.demonstrations and (problem := config.env.solver_problem()):
+            raise ValueError(f"eval.demonstrations cannot be given here. {problem}")
         if self.changes_network and (config.policy.module or not config.policy.hidden):
             raise ValueError(
                 f"algo={self.name} works inside the built-in MLP, so it needs policy.hidden and no "

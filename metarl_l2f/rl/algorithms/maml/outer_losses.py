@@ -82,6 +82,18 @@ class ExplorationCredit(Penalty):
         return -(part.features["credit"] * log_probs).sum()
 
 
+class EarlyReturn(Penalty):
+    """The surrogate of the batches before adaptation, each weighted by its size."""
+
+    def __init__(self, weight: float) -> None:
+        self._weight = weight
+
+    def __call__(self, new: Policies, old: Policies, part: MetaBatch) -> Tensor:
+        early = [(new[index], part.batches[index]) for index in part.before_adapted]
+        losses = [batch.size[1] * batch.policy_loss(batch.ratios(one)) for one, batch in early]
+        return self._weight * torch.stack(losses).sum() / sum(batch.size[1] for _, batch in early)
+
+
 class Contrast(Penalty):
     """Spreads the tasks' rewards before adaptation, so that those tell the tasks apart.
 

@@ -8,6 +8,7 @@ from metarl_l2f.adaptation.l2f import gradient_means, gradient_sizes, small_grad
 from metarl_l2f.policies.policy import Policy
 from metarl_l2f.rl.algorithm import Context
 from metarl_l2f.rl.algorithms.maml.config import MamlSettings
+from metarl_l2f.rl.algorithms.maml.fine_tuning import FineTuner
 from metarl_l2f.rl.algorithms.maml.inner_losses import (
     FixedNoiseLoss,
     InnerLoss,
@@ -20,6 +21,7 @@ from metarl_l2f.rl.algorithms.maml.networks import ContextOnly, HeadOnly, Networ
 from metarl_l2f.rl.algorithms.maml.optimisers import Promp, Trpo
 from metarl_l2f.rl.algorithms.maml.outer_losses import (
     Contrast,
+    EarlyReturn,
     ExplorationCredit,
     InnerKl,
     OuterLoss,
@@ -50,6 +52,16 @@ class Variant(NamedTuple):
     step_size: FixedRate
     outer_loss: OuterLoss
     optimiser: Trpo | Promp
+
+    @property
+    def reads_first_batch(self) -> bool:
+        """Whether a task's start depends on its first episodes."""
+        is_modulated = any(isinstance(piece, Modulation) for piece in self.model.network)
+        return self.model.inner.reads_gradients or is_modulated
+
+    @property
+    def fine_tuner(self) -> FineTuner:
+        return FineTuner(self.model.policy, self.context.config.eval, self.context.pool)
 
 
 def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Variant:
@@ -91,6 +103,8 @@ def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Vari
     penalties: list[Penalty] = [ExplorationCredit()] if algo.outer == "emaml" else []
     if algo.contrast:
         penalties.append(Contrast(algo.contrast))
+    if algo.early_weight:
+        penalties.append(EarlyReturn(algo.early_weight))
     optimiser: Trpo | Promp = Trpo(config.trpo)
     clip = None
     if algo.outer == "promp":
@@ -109,7 +123,11 @@ def build_variant(context: Context, inputs: Sequence[NetworkPiece] = ()) -> Vari
     surrogate = Surrogate(algo.multi_step_iterations, clip)
     loss = WarpLoss if algo.warp and algo.inner_steps > 1 else OuterLoss
     # A long step saturates the adapted policy, whose KL then no longer holds the start in place.
-    limits_unadapted = algo.limit_unadapted or (algo.inner_rate is None and algo.outer != "promp")
+    limits_unadapted = (
+        algo.limit_unadapted
+        or algo.early_weight
+        or (algo.inner_rate is None and algo.outer != "promp")
+    )
     limited_before = None if limits_unadapted else int(algo.contrast > 0)
     outer_loss = loss(model, surrogate, penalties, limited_before)
     return Variant(context, model, probe, step_size, outer_loss, optimiser)

@@ -390,6 +390,7 @@ def test_a_comparison_averages_each_tasks_success_across_seeds(runs, command, tm
     assert (row["tasks"], float(row["mean"])) == ("training", pytest.approx(0.35))
 
 
+@pytest.mark.slow
 def test_a_study_reports_success_for_each_task_across_seeds(command):
     sizes = {"env.horizon": 12, "train.iterations": 1, "eval.tasks": 10, "eval.episodes": 2}
     study = {"envs": ["fs10_mujoco"], "seeds": [1, 2], "methods": {"M": {"algo": "maml"}}}

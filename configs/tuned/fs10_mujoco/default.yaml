@@ -17,6 +17,7 @@ eval:
   steps: 10
   tasks: 20
   later_update: natural
+  later_std: 0.5
 advantage:
   discount: 0.95
   gae_lambda: 0.85

@@ -17,7 +17,7 @@ eval:
   episodes: 10
   deterministic_episodes: 3
 advantage:
-  discount: 0.95
+  discount: 0.85
   gae_lambda: 0.9
 trpo:
   max_kl: 0.05

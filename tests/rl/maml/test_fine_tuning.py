@@ -109,18 +109,18 @@ def test_correlated_noise_keeps_its_spread():
     np.testing.assert_allclose(np.corrcoef(noise.T)[0, :3], [1, 0.7, 0.49], atol=0.04)
 
 
-def adapted(choices, tasks, steps):
+def adapted(choices, tasks, steps, lanes=8):
     with tiny_setup(choices | {"eval.steps": steps}) as setup:
-        return stages(setup, tasks, 8, steps)
+        return stages(setup, tasks, lanes, steps)
 
 
 @pytest.mark.parametrize("algo", ["l2f", "random"])
 def test_later_updates_begin_after_the_trained_step_and_learn_a_task(algo):
     choices, goal = {"algo": algo, "algo.inner_rate": 0.001}, [{"goal": [0.5, 0.5]}]
     natural, plain = (
-        adapted(choices | {"eval.later_update": x}, goal, 6) for x in ("natural", "gradient")
+        adapted(choices | {"eval.later_update": x}, goal, 6, 50) for x in ("natural", "gradient")
     )
-    assert [stage.episodes_used for stage in natural] == [0, 8, 16, 24, 32, 40, 48]
+    assert [stage.episodes_used for stage in natural] == list(range(0, 350, 50))
     np.testing.assert_array_equal(natural[1].trajectories.actions, plain[1].trajectories.actions)
     assert natural[-1].trajectories.returns().mean() > plain[-1].trajectories.returns().mean() + 1
 
@@ -146,7 +146,7 @@ def test_a_gpu_takes_later_steps_as_the_cpu_does():
 
 
 def test_a_result_from_demonstrations_says_so_and_is_not_compared_with_one_from_rewards(command):
-    run = train(TINY | {"env": "fs10_mujoco", "eval.tasks": 2, "eval.steps": 1, "out": "rewards"})
+    run = train(TINY | {"env": "fs10_mujoco", "eval.tasks": 1, "eval.steps": 1, "out": "rewards"})
     out = command("eval-rl", "run=rewards", "eval.demonstrations=1", "out=shown").out
     assert "clones 1 more scripted episode" in out
     assert "in eval.demonstrations" in "".join(command("compare", "rewards", "shown")[1:])

@@ -27,10 +27,8 @@ def observe(rules: Rules, simulation: Simulation, sees_joints: bool) -> Array:
     part, landmark = (own(simulation.point(site) - tip) for site in ("part", "landmark"))
     grips = can_grip = np.zeros_like(simulation.held)
     for site in rules.graspable:
-        grips, can_grip = (
-            grips | simulation.grips(site),
-            can_grip | simulation.between_fingers(site),
-        )
+        grips = grips | simulation.grips(site)
+        can_grip = can_grip | simulation.between_fingers(site)
     seen = Observation(
         gripper=np.column_stack([simulation.opening, grips, can_grip, simulation.is_seated()]),
         height=4 * tip[:, 2:],

@@ -15,6 +15,7 @@ from metarl_l2f.diagnostics.probes import Probe, RlProbe, SupervisedProbe
 from metarl_l2f.diagnostics.report import DiagnoseSettings, diagnose, layer_table, write_diagnostics
 from metarl_l2f.rl import setup as rl
 from metarl_l2f.rl.config import Config as RlConfig
+from metarl_l2f.rl.config import EvalSettings
 from metarl_l2f.runs.checkpoints import Checkpoint
 from metarl_l2f.runs.labels import request
 from metarl_l2f.runs.outputs import publishing, run_place
@@ -23,7 +24,10 @@ from metarl_l2f.supervised.config import Config as SupervisedConfig
 
 USE = Use(
     "a diagnosis, which adapts to diagnose.tasks tasks as training does,",
-    ignores=("eval.tasks", "eval.steps", "eval.later_rate_factor", "eval.later_rate_decay"),
+    ignores=(
+        *("eval.tasks", "eval.steps", "eval.demonstrations", "eval.deterministic_episodes"),
+        *(f"eval.{key}" for key in EvalSettings.model_fields if key.startswith("later_")),
+    ),
 )
 
 

@@ -40,6 +40,7 @@ class RlProbe:
     metric = "return"
 
     def __init__(self, opened: rl_setup.Setup, tasks: int) -> None:
+        opened = opened.as_in_training()
         if not isinstance(opened.algorithm, Maml):
             raise UserError(
                 f"The diagnostics measure gradient steps, which algo={opened.config.algo.name} "

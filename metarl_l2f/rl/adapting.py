@@ -11,6 +11,7 @@ from metarl_l2f.rl.algorithm import Actor, Rollouts, State
 from metarl_l2f.rl.episodes import read_episodes
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.replay import Replay
+from metarl_l2f.rl.scoring import scored_episodes
 from metarl_l2f.rl.setup import Setup
 from metarl_l2f.rl.trajectories import Trajectories
 
@@ -41,7 +42,8 @@ def adapt_to_task(setup: Setup, state: State, task: Task, steps: int) -> Adapted
     settings, rollouts, returns = setup.config.eval, _Recording(setup.rollouts), []
     stages = setup.algorithm.adapt(state, rollouts, [task], settings.episodes, settings.key)
     for stage in islice(stages, steps + 1):
-        returns.append(float(stage.trajectories.returns().mean()))
+        scored = scored_episodes(setup, stage, [task], settings.episodes, settings.key)
+        returns.append(float(scored.returns().mean()))
     return Adapted(stage.actor, setup.rollouts.info.spaces, returns, rollouts.batches)
 
 

@@ -76,6 +76,8 @@ def distribution_of(setup: Setup, tasks: Sequence[Task]) -> Distribution:
 def validation_return(setup: Setup, state: State) -> float:
     """After adapting as in training, on the same tasks every time and in every run."""
     config = setup.config
+    # A resumed run may change its evaluation, so that must not decide which weights are best.
+    setup = setup.as_in_training()
     steps = config.algo.trained_steps(config)
     lanes, _ = config.algo.lanes_and_episodes(config, setup.rollouts.info.horizon)
     scores = score(setup, state, Key(0, "validation"), config.train.validation_tasks, lanes, steps)

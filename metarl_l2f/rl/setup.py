@@ -39,6 +39,17 @@ class Setup:
         self.origin = Origin(code=code)
         """The user's code as it was when the rollouts imported it."""
 
+    def as_in_training(self) -> "Setup":
+        """Adapting from rewards and scoring with noise, whatever the evaluation does."""
+        plain = self.config.eval.model_copy(
+            update={"demonstrations": 0, "deterministic_episodes": 0}
+        )
+        if plain == self.config.eval:
+            return self
+        return Setup(
+            self.config.model_copy(update={"eval": plain}), self.rollouts, self.algorithm.pool
+        )
+
     def initial_state(self) -> State:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.config.seed)

@@ -5,6 +5,7 @@ from helpers import TINY, tiny_setup
 
 import metarl_l2f
 from metarl_l2f.common.tensors import for_tasks
+from metarl_l2f.rl.evaluation import validation_return
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.scoring import play
 
@@ -14,7 +15,9 @@ TASK, KEY = {"velocity": 1.0}, Key(0, "test")
 @pytest.mark.parametrize("algo", ["l2f", "rl2"])
 def test_deterministic_episodes_are_what_the_adapted_agent_earns_without_noise(algo):
     sizes = {"eval.episodes": 1, "eval.steps": 2} if algo == "rl2" else {"eval.steps": 2}
-    run = metarl_l2f.train(TINY | sizes | {"algo": algo, "eval.after_training": False})
+    run = metarl_l2f.train(
+        TINY | sizes | {"out": "run", "algo": algo, "eval.after_training": False}
+    )
     results = run.evaluate({"eval.deterministic_episodes": 3})
     task = run.sample_tasks(TINY["eval.tasks"])[0]
     agent, position, total = run.adapt(task, steps=2), np.zeros(2), 0
@@ -23,9 +26,19 @@ def test_deterministic_episodes_are_what_the_adapted_agent_earns_without_noise(a
         agent.observe(reward := -np.linalg.norm(position - task["goal"]))
         total += reward
     assert results["tasks"][0]["returns"][2] == pytest.approx(total, abs=1e-4)
+    scoring = metarl_l2f.load_run("run", {"eval.deterministic_episodes": 3})
+    assert scoring.adapt(task, steps=2).returns[2] == pytest.approx(total, abs=1e-4)
     assert results["notes"] == ["Each step is scored on 3 more episode(s), without noise."]
     used = [[step["episodes"] for step in one["steps"]] for one in (results, run.evaluate())]
     assert used[0] == used[1]
+
+
+def test_validation_does_not_depend_on_how_the_evaluation_scores():
+    found = []
+    for keys in ({}, {"eval.deterministic_episodes": 1}):
+        with tiny_setup(keys) as setup:
+            found.append(validation_return(setup, setup.initial_state()))
+    assert found[0] == found[1]
 
 
 def test_an_environment_with_random_starts_plays_every_deterministic_episode():

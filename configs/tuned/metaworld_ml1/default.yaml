@@ -1,5 +1,5 @@
 # @package _global_
-# The evaluation is Meta-World's own. The rest was chosen on the training goals of reach-v3.
+# Meta-World's ten episodes of adaptation, as five steps. Chosen on reach-v3: see docs/results.md.
 algo:
   inner_rate: null
 policy:
@@ -12,9 +12,9 @@ train:
   episodes: 4
   validate_every: 0
 eval:
-  steps: 1
+  steps: 5
   tasks: 50
-  episodes: 10
+  episodes: 2
   deterministic_episodes: 3
 advantage:
   discount: 0.85

@@ -49,10 +49,8 @@ class Adaptation:
         yield (stage := self.sample())
         if settings.demonstrations:
             yield from self._cloning(stage.trajectories, settings.demonstrations)
-        batch, trained_steps = (
-            self.start(stage.trajectories),
-            self._model.inner.settings.inner_steps,
-        )
+        batch = self.start(stage.trajectories)
+        trained_steps = self._model.inner.settings.inner_steps
         while settings.later_update == "gradient" or self._steps < trained_steps:
             self.step(batch)
             yield (stage := self.sample())

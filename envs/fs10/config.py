@@ -73,7 +73,7 @@ class Fs10MujocoSettings(Fs10Settings):
 
     name: Literal["fs10_mujoco"] = "fs10_mujoco"
     version: Annotated[Natural, Field(le=1)] = 1
-    """Of the observations, controls and shaped reward. In 0, several tasks cannot be learned."""
+    """Of the observations, controls and shaped reward. Runs of format 5 and earlier have 0."""
     horizon: Count = 60
     """Steps of 50 ms in an episode, unless it succeeds sooner."""
     reward: Literal["shaped", "sparse"] = "shaped"

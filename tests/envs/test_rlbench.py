@@ -248,6 +248,7 @@ def test_a_hung_a_crashed_and_a_failing_simulator_are_restarted(simulator, caplo
     assert len({episode.tobytes() for task in troubled.observations for episode in task}) == 6
 
 
+@pytest.mark.slow
 def test_restarts_are_bounded(simulator, command):
     stand_in.plan_faults(simulator, *["launch crash"] * 9)
     status, _, err = command("train-rl", "env=rlbench_fs10", "rollouts.simulator_restarts=1")

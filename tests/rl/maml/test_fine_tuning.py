@@ -145,6 +145,7 @@ def test_a_gpu_takes_later_steps_as_the_cpu_does():
         assert found == pytest.approx(expected, rel=1e-2)
 
 
+@pytest.mark.slow
 def test_a_result_from_demonstrations_says_so_and_is_not_compared_with_one_from_rewards(command):
     run = train(TINY | {"env": "fs10_mujoco", "eval.tasks": 1, "eval.steps": 1, "out": "rewards"})
     out = command("eval-rl", "run=rewards", "eval.demonstrations=1", "out=shown").out

@@ -1,8 +1,0 @@
-# Meta-World's ML10 by its own protocol, on a small share of its twenty million steps.
-envs: [metaworld_ml10]
-seeds: [1]
-settings: {eval.controls: false}
-methods:
-  L2F: {algo: l2f}
-  MAML: {algo: maml}
-  RL²: {algo: rl2}

@@ -40,7 +40,7 @@ def solver_steps(family: TaskFamily, seed: int) -> int:
 
 
 def main() -> None:
-    config = training_config(RL, {"env": "fs10_mujoco", "device": "cpu"})
+    config = training_config(RL, {"env": "fs10_mujoco", "algo": "maml", "device": "cpu"})
     with open_setup(config) as setup, closing(config.env.build(allowed_cpus())) as family:
         state = setup.initial_state()
 

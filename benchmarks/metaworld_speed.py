@@ -1,4 +1,4 @@
-"""Meta-World's steps a second on one core: the package, our rollouts, and its bare physics.
+"""Meta-World's steps a second on one core: the package's, and those of our rollouts.
 
     python benchmarks/metaworld_speed.py
 
@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import metaworld
-import mujoco
 import numpy as np
 from measuring import hardware
+from mujoco.batch import Batch
 
 from metarl_l2f.config.choices import training_config
 from metarl_l2f.config.kinds import RL
@@ -40,23 +41,24 @@ def package(env: Any) -> int:
     return HORIZON
 
 
-def physics(env: Any) -> int:
-    """From where the last episode ended, without observation, reward or reset."""
-    for action in ACTIONS:
-        env.data.mocap_pos += env.action_scale * action[:3]
-        env.data.ctrl = action[3], -action[3]
-        mujoco.mj_step(env.model, env.data, env.frame_skip)
-    env.data.mocap_pos -= env.action_scale * ACTIONS[:, :3].sum(0)
-    return HORIZON
-
-
 def ours(name: str) -> str:
     choices = {"env": "metaworld_ml1", "env.task": name, "algo": "maml", "workers": 1}
     with open_setup(training_config(RL, choices | {"device": "cpu"})) as setup:
         state, key = setup.initial_state(), Key(0, "train")
         tasks = setup.rollouts.sample_tasks(GOALS, key)
         adapt = partial(setup.algorithm.adapt, state, setup.rollouts, tasks, EPISODES, key)
-        return rate(lambda: next(adapt()).trajectories.steps)
+        found = rate(lambda: next(adapt()).trajectories.steps)
+        step, seconds = Batch.step, []
+
+        def timed(*arguments: Any) -> None:
+            start = time.perf_counter()
+            step(*arguments)
+            seconds.append(time.perf_counter() - start)
+
+        with patch.object(Batch, "step", timed):
+            start = time.perf_counter()
+            next(adapt())
+            return f"{found}; {sum(seconds) / (time.perf_counter() - start):.0%} of that is physics"
 
 
 def main() -> None:
@@ -66,7 +68,6 @@ def main() -> None:
         env = benchmark.train_classes[name]()
         env.set_task(benchmark.train_tasks[0])
         print(f"{name:9} package {rate(partial(package, env))}")
-        print(f"{name:9} physics {rate(partial(physics, env))}")
         print(f"{name:9} ours    {ours(name)}")
 
 

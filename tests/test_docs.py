@@ -63,6 +63,7 @@ def test_the_tutorial_tunes_compares_and_exports(command):
     assert own > other
 
 
+@pytest.mark.slow
 def test_the_tutorials_own_code_runs_and_adapts(command):
     follow(WITH_PYTHON, command)
     first, second, *_ = read_returns("runs/first/eval")["steps"]

@@ -160,5 +160,5 @@ def _observation_config(filming: bool) -> Any:
     if filming:  # before the launch, which deletes the cameras that are off
         config.front_camera.rgb = True
         config.front_camera.image_size = PICTURE_SIZE
-        config.front_camera.render_mode = RenderMode.OPENGL  # its OPENGL3 needs a GPU's display
+        config.front_camera.render_mode = RenderMode.OPENGL  # OPENGL3 fails on virtual displays
     return config

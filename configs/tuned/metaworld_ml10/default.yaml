@@ -1,5 +1,5 @@
 # @package _global_
-# The evaluation is Meta-World's own. The rest is ML1's, and not tuned.
+# The evaluation is Meta-World's own. The rest is not tuned.
 algo:
   inner_rate: null
 policy:

@@ -38,7 +38,8 @@ class _Episodes:
     def step(self, actions: Array) -> Array:
         """The rewards for [episode, action] values within ±1."""
         simulation, version, running = self.simulation, self._version, ~self.succeeded
-        grip = version.grip_reward(self.rules, simulation, actions[:, -1])
+        is_shaped = self._settings.reward == "shaped"
+        grip = version.grip_reward(self.rules, simulation, actions[:, -1]) if is_shaped else 0.0
         if self._settings.actions == "end_effector":
             velocities = simulation.move_hand(version.hand_motion(simulation, actions[:, :-1]))
         else:
@@ -46,7 +47,7 @@ class _Episodes:
         simulation.step(velocities, actions[:, -1], running)
         self.succeeded = self.succeeded | self.rules.succeeded(simulation)
         rewards = self.succeeded.astype(float)
-        if self._settings.reward == "shaped":
+        if is_shaped:
             before, self._progress = self._progress, version.progress(self.rules, simulation)
             rewards += self._progress - before + grip
         return rewards * running

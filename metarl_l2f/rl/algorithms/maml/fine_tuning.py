@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from metarl_l2f.adaptation.adam import adam_step, zero_moments
 from metarl_l2f.common.pool import TaskPool
 from metarl_l2f.common.tensors import Parameters, as_vector, from_vector, of_tasks
 from metarl_l2f.envs.family import Array
@@ -107,12 +108,12 @@ class FineTuner:
 def _descended(
     loss: Callable[[Parameters, int], Tensor], weights: Parameters, steps: int
 ) -> Parameters:
-    vector = as_vector(weights).requires_grad_()
-    adam = torch.optim.Adam([vector], ADAM_RATE)
+    vector, moments = as_vector(weights), zero_moments(weights)
     for step in range(steps):
-        (vector.grad,) = torch.autograd.grad(loss(from_vector(vector, weights), step), vector)
-        adam.step()
-    return from_vector(vector.detach(), weights)  # detached, since only its values go on
+        leaf = vector.clone().requires_grad_()
+        (gradient,) = torch.autograd.grad(loss(from_vector(leaf, weights), step), leaf)
+        vector, moments = adam_step(vector, gradient, moments, step + 1, ADAM_RATE)
+    return from_vector(vector, weights)
 
 
 class _Surrogate:

@@ -15,3 +15,4 @@ tests:
   noise floor: {eval: {later_update: natural, later_kl: 0.5, later_std: 0.5}}
   correlated noise: {eval: {later_update: natural, later_kl: 0.5, later_std: 0, later_correlation: 0.7}}
   ten PPO epochs: {eval: {later_update: ppo, later_std: 0}}
+  critic: {eval: {later_update: critic, later_std: 0.5}}

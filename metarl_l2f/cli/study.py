@@ -14,7 +14,7 @@ from metarl_l2f.config.kinds import RL, SUPERVISED
 from metarl_l2f.config.overrides import parse_one
 from metarl_l2f.config.studies import read_study
 from metarl_l2f.experiments.studies.plan import MAIN_TEST, Trial
-from metarl_l2f.experiments.studies.records import is_finished
+from metarl_l2f.experiments.studies.records import is_finished, still_to_score
 from metarl_l2f.experiments.studies.report import NOTE, report
 from metarl_l2f.experiments.studies.running import run_trials
 from metarl_l2f.reporting.intervals import significant
@@ -77,7 +77,8 @@ def main(arguments: list[str]) -> int:
 
 def _run_missing(name: str, trials: list[Trial], out: Path, keys: _Keys) -> list[str]:
     """The names of those that failed."""
-    missing = list({each.name: each for each in trials if not is_finished(out, each)}.values())
+    unfinished = {each.name: each for each in trials if not is_finished(out, each)}
+    missing = [still_to_score(out, each) for each in unfinished.values()]
     print(f"{name}: {len(missing)} of {len(trials)} runs to do, in {keys.runs}", flush=True)
     if not missing:
         return []

@@ -75,13 +75,13 @@ class EvalSettings(Settings):
     """Score each step on this many further episodes, without noise, and not on those above."""
     demonstrations: Annotated[Natural, WITH_STEPS] = 0
     """Adapt by cloning, and not from rewards: each step adds this many scripted episodes."""
-    later_update: Annotated[Literal["gradient", "natural", "ppo"], *LATER] = "gradient"
-    """Steps past those of training: more of the same, natural gradients, or epochs of PPO."""
+    later_update: Annotated[Literal["gradient", "natural", "ppo", "critic"], *LATER] = "gradient"
+    """Steps past those of training: more of the same, natural gradients, PPO, or a critic's."""
     later_kl: Annotated[Annotated[Positive, Field(le=100)], *_updating_by("natural")] = 0.5
     """The KL of each natural-gradient step."""
     later_epochs: Annotated[Count, Field(le=1000), *_updating_by("ppo")] = 10
     """PPO's passes over each batch."""
-    later_std: Annotated[NonNegative, Field(le=10), *_updating_by("natural", "ppo")] = 0.0
+    later_std: Annotated[NonNegative, Field(le=10), *_updating_by("natural", "ppo", "critic")] = 0.0
     """Floor on the standard deviation of actions after each of those steps."""
     later_correlation: Annotated[Fraction, Field(lt=1), *_updating_by("natural", "ppo")] = 0.0
     """Correlation of consecutive steps' action noise in the episodes after those steps."""

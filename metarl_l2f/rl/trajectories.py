@@ -65,6 +65,19 @@ class Trajectories:
             return None
         return np.asarray(((self.infos["success"] > 0) & self.mask).any(-1))
 
+    def last_steps(self) -> Array:
+        """Marks each episode's last step."""
+        return np.asarray(
+            np.arange(self.mask.shape[TIME]) == self.mask.sum(TIME, keepdims=True) - 1
+        )
+
+    def next_observations(self) -> Array:
+        """What each step led to."""
+        following = np.roll(self.observations, -1, TIME)
+        return np.where(
+            self.last_steps()[..., None], self.final_observations[:, :, :, None], following
+        )
+
     def path(self, task: int, lane: int) -> Array:
         """[time, feature] observations of a lane's last episode, the final one included."""
         last = task, lane, -1

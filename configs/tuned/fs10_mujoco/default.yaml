@@ -16,7 +16,7 @@ train:
 eval:
   steps: 10
   tasks: 20
-  later_update: natural
+  later_update: critic
   later_std: 0.5
 advantage:
   discount: 0.95

@@ -1,5 +1,5 @@
 # @package _global_
-# The evaluation is Meta-World's own. The rest is not tuned.
+# Meta-World's ten episodes of adaptation, as two steps. Nothing here is tuned.
 algo:
   inner_rate: null
 policy:
@@ -7,14 +7,14 @@ policy:
   initial_std: 0.5
   observations: running
 train:
-  iterations: 60
+  iterations: 100
   tasks: 10
-  episodes: 4
+  episodes: 5
   validate_every: 0
 eval:
-  steps: 1
+  steps: 2
   tasks: 200
-  episodes: 10
+  episodes: 5
   deterministic_episodes: 3
 advantage:
   discount: 0.95

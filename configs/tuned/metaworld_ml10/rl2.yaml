@@ -1,10 +1,12 @@
 # @package _global_
 # Meta-World's ten episodes of adaptation are one trial.
 algo:
-  decay_iterations: 150
+  epochs: 3
+  decay_iterations: 250
 train:
-  iterations: 150
+  iterations: 250
   tasks: 20
+  validate_every: 0
 eval:
   steps: 10
   episodes: 1

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.streams import Split
-from metarl_l2f.experiments.studies.plan import Trial
+from metarl_l2f.experiments.studies.plan import MAIN_TEST, Trial
 from metarl_l2f.runs.files import write_atomically
 from metarl_l2f.runs.labels import Distribution
 
@@ -88,6 +88,13 @@ class Record(BaseModel):
 def is_finished(folder: Path, trial: Trial) -> bool:
     record = Record.read(folder, trial)
     return record is not None and trial.tests.keys() <= record.evaluations.keys()
+
+
+def still_to_score(folder: Path, trial: Trial) -> Trial:
+    """Without the further evaluations that its record has already."""
+    record = Record.read(folder, trial)
+    done = record.evaluations.keys() - {MAIN_TEST} if record else set()
+    return trial._replace(tests={key: one for key, one in trial.tests.items() if key not in done})
 
 
 def _file(folder: Path, trial: Trial) -> Path:

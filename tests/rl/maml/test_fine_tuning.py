@@ -11,7 +11,7 @@ from metarl_l2f.envs.spaces import vector_spaces
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.policies.policy import Policy
 from metarl_l2f.rl.algorithm import Actor
-from metarl_l2f.rl.algorithms.maml import fine_tuning
+from metarl_l2f.rl.algorithms.maml import critic_tuning, fine_tuning
 from metarl_l2f.rl.algorithms.maml.batches import Batch
 from metarl_l2f.rl.algorithms.maml.fine_tuning import CorrelatedNoise, FineTuner
 from metarl_l2f.rl.config import EvalSettings
@@ -125,6 +125,22 @@ def test_later_updates_begin_after_the_trained_step_and_learn_a_task(algo):
     assert natural[-1].trajectories.returns().mean() > plain[-1].trajectories.returns().mean() + 1
 
 
+def test_a_critic_learns_a_task_from_few_episodes_and_keeps_the_noise(monkeypatch):
+    monkeypatch.setattr(critic_tuning, "CRITIC_STEPS", 60)
+    monkeypatch.setattr(critic_tuning, "JOINT_STEPS", 60)
+    choices = {"algo.inner_rate": 0.001, "env.horizon": 10, "eval.later_update": "critic"}
+    goals = [{"goal": [0.5, 0.5]}, {"goal": [-0.5, 0.5]}]
+    found = adapted(choices | {"eval.later_std": 1.2}, goals, 4, 20)
+    assert [stage.episodes_used for stage in found] == [0, 20, 40, 60, 80]
+    ends = found[-1].trajectories.final_observations.mean((1, 2))
+    assert (ends * [[1, 1], [-1, 1]] > 0.15).all()
+    np.testing.assert_allclose(np.exp(found[-1].actor.weights["log_std"]), 1.2, rtol=1e-6)
+    alone = adapted(choices | {"eval.later_std": 1.2}, goals[:1], 2, 20)
+    np.testing.assert_allclose(
+        alone[2].trajectories.actions[0], found[2].trajectories.actions[0], atol=1e-2
+    )
+
+
 @pytest.mark.parametrize(("algo", "used"), [("random", [0, 10, 20]), ("l2f", [0, 12, 22])])
 def test_demonstrations_teach_a_task_and_count_as_episodes(algo, used):
     found = adapted(
@@ -135,10 +151,13 @@ def test_demonstrations_teach_a_task_and_count_as_episodes(algo, used):
     assert after > before + 0.2
 
 
-def test_a_gpu_takes_later_steps_as_the_cpu_does():
+def test_a_gpu_takes_later_steps_as_the_cpu_does(monkeypatch):
+    monkeypatch.setattr(critic_tuning, "CRITIC_STEPS", 2)
+    monkeypatch.setattr(critic_tuning, "JOINT_STEPS", 2)
     choices = TINY | {"eval.steps": 2, "eval.later_update": "natural", "eval.tasks": 2}
     run = train(choices | {"train.iterations": 1, "eval.after_training": False})
-    for keys in ({}, {"eval.later_update": "ppo", "eval.later_epochs": 1}):
+    ppo = {"eval.later_update": "ppo", "eval.later_epochs": 1}
+    for keys in ({}, ppo, {"eval.later_update": "critic"}):
         expected = run.evaluate(keys)["steps"][-1]["mean"]
         with pretend_gpu():
             found = run.evaluate(keys | {"device": "cuda"})["steps"][-1]["mean"]
@@ -161,6 +180,7 @@ def test_a_result_from_demonstrations_says_so_and_is_not_compared_with_one_from_
         ("eval.demonstrations=1", "nav2d has no scripted solvers"),
         ("env=fs10_mujoco env.version=0 eval.demonstrations=1", "need env.version=1"),
         ("env=fs10_mujoco algo=rl2 eval.demonstrations=1", "would change nothing"),
+        ("env=gym env.id=CartPole-v1 eval.later_update=critic", "needs continuous actions"),
         ("eval.later_kl=0.1", "only with eval.later_update=natural"),
         ("env=fs10_mujoco eval.later_rate_factor=1", "only with eval.later_update=gradient"),
         ("env=fs10_mujoco policy.initial_std=0.1", "is below policy.min_std=0.3"),

@@ -14,6 +14,7 @@ from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.algorithm import Actor, Rollouts, Stage, State
 from metarl_l2f.rl.algorithms.maml.actor import actor_of
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks, prepared, span_rewards
+from metarl_l2f.rl.algorithms.maml.critic_tuning import CriticTuner
 from metarl_l2f.rl.algorithms.maml.fine_tuning import CorrelatedNoise
 from metarl_l2f.rl.algorithms.maml.step_sizes import Proposal
 from metarl_l2f.rl.algorithms.maml.variant import Variant
@@ -43,6 +44,7 @@ class Adaptation:
             self._add(piece.task_features(self.tasks))
         self.weights = self._model.unadapted(self.state, self.features)
         self._batches = self._steps = self._episodes_used = 0
+        self._for_critic: list[Trajectories] = []
 
     def stages(self) -> Iterator[Stage]:
         settings = self.variant.context.config.eval
@@ -55,6 +57,8 @@ class Adaptation:
             self.step(batch)
             yield (stage := self.sample())
             batch = self.follow(stage.trajectories)
+        if settings.later_update == "critic":
+            yield from self._critic_tuning()
         yield from self._fine_tuning(batch, settings.later_correlation)
 
     def actor(self) -> Actor:
@@ -122,6 +126,15 @@ class Adaptation:
             yield Stage(self._episodes_used, actor, played := self._play(exploring, self.lanes))
             batch = self.prepare(played)
 
+    def _critic_tuning(self) -> Iterator[Stage]:
+        start = self._model.policy, self._model.folded(self.weights), self.normaliser
+        tuner = CriticTuner(self.variant.context, *start, self.key)
+        while True:
+            actor = self._actor_of(tuner.improved(self._for_critic))
+            self._for_critic.clear()
+            yield Stage(self._episodes_used, actor, self._play(actor, self.lanes))
+            self._episodes_used += self.lanes
+
     def _cloning(self, first: Trajectories, count: int) -> Iterator[Stage]:
         """Each step fits the start to all the demonstrations so far. Scored episodes go unused."""
         if self.variant.reads_first_batch:
@@ -142,6 +155,8 @@ class Adaptation:
     def _play(self, actor: Actor, lanes: int) -> Trajectories:
         played = self.rollouts.collect(actor, self.tasks, lanes, 1, self.key)
         self.key, self._batches = self.key.next_batch(), self._batches + 1
+        if self.variant.context.config.eval.later_update == "critic":
+            self._for_critic.append(played)
         return played
 
     def _embed(self, played: Trajectories, batch: Batch) -> Tensor:

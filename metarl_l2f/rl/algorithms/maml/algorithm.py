@@ -41,8 +41,12 @@ class Maml(Algorithm):
         self.inner_steps = cast(MamlSettings, self.config.algo).inner_steps
         self.variant = build_variant(context, inputs)
         self.model = self.variant.model
-        if self.spaces.choices and self.config.effective().get("eval.later_correlation"):
-            raise UserError("eval.later_correlation needs continuous actions. Leave it out.")
+        if self.spaces.choices:
+            asked = self.config.effective()
+            if asked.get("eval.later_correlation"):
+                raise UserError("eval.later_correlation needs continuous actions. Leave it out.")
+            if asked.get("eval.later_update") == "critic":
+                raise UserError("eval.later_update=critic needs continuous actions. Use natural.")
 
     def iterate(
         self, state: State, rollouts: Rollouts, tasks: Sequence[Task], key: Key

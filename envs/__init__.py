@@ -12,6 +12,13 @@ for _id, _name in {
     "HalfCheetahDir-v0": "halfcheetah_dir",
     "AntVel-v0": "ant_vel",
     "AntDir-v0": "ant_dir",
+    "AntGoal-v0": "ant_goal",
+    "HopperParams-v0": "hopper_params",
+    "WalkerParams-v0": "walker_params",
+    "Bandit-v0": "bandit",
+    "TabularMdp-v0": "tabular_mdp",
+    "Gridworld-v0": "gridworld",
+    "Semicircle-v0": "semicircle",
 }.items():
     gymnasium.register(
         f"metarl_l2f/{_id}", "metarl_l2f.envs.single:SingleEnv", kwargs={"name": _name}

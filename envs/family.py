@@ -4,17 +4,18 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
-from metarl_l2f.common.streams import Split
+from metarl_l2f.common.streams import SPLITS, Split
 from metarl_l2f.envs.spaces import Spaces
 
 Array = NDArray[Any]
 Task = Any
+Name = TypeVar("Name")
 
 # From this many values an array is compared by its bytes, which is quicker.
 LARGE_TASK = 1000
@@ -94,10 +95,15 @@ class TaskFamily(ABC):
         """Release simulators and renderers."""
 
 
-def in_turn(names: Sequence[str], count: int, rng: np.random.Generator) -> list[str]:
+def in_turn(names: Sequence[Name], count: int, rng: np.random.Generator) -> list[Name]:
     """Each name equally often, but for a random remainder. Equal names stand together."""
     chosen = np.resize(rng.permutation(len(names)), count)
     return [names[index] for index in np.sort(chosen)]
+
+
+def seeds_of(count: int, split: Split, rng: np.random.Generator) -> list[int]:
+    """For tasks that a seed draws. No two splits share one."""
+    return (len(SPLITS) * rng.integers(2**30, size=count) + SPLITS.index(split)).tolist()
 
 
 def task_identity(task: Task) -> Hashable:

@@ -12,7 +12,7 @@ from metarl_l2f.envs.locomotion import (
     VELOCITY_NOISE,
     Directions,
     DirectionSettings,
-    Locomotion,
+    Running,
     Speeds,
     SpeedSettings,
     gymnasium_spec,
@@ -70,7 +70,7 @@ def cheetah_model(mass: float = 1.0) -> mujoco.MjModel:
     return model
 
 
-class Cheetah(Locomotion):
+class Cheetah(Running):
     def __init__(self, settings: CheetahSettings, goals: Speeds | Directions, threads: int) -> None:
         super().__init__(cheetah_model(settings.mass), goals, threads)
         self._is_maml = settings.protocol == "maml"

@@ -1,9 +1,9 @@
-"""What the cheetah and the ant share: their two kinds of task, and a batch of one model."""
+"""What the running robots share: their kinds of task, and a batch of one model."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import mujoco
 import numpy as np
@@ -109,23 +109,24 @@ def list_floor_contacts(spec: mujoco.MjSpec) -> None:
 
 
 class Locomotion(TaskFamily):
-    def __init__(self, model: mujoco.MjModel, goals: Speeds | Directions, threads: int) -> None:
-        self._model, self._goals, self._threads = model, goals, threads
+    def __init__(self, model: mujoco.MjModel, threads: int) -> None:
+        self._model, self._threads = model, threads
         self._batch: Batch = None
         self._camera = Camera(model, "track")
+
+    @abstractmethod
+    def _target(self, task: Task) -> Any:
+        """The task as a number or an array, which `_targets` has for each simulation."""
 
     @abstractmethod
     def _begin(self) -> Array:
         """Compute what is observed of the noisy start, and observe it."""
 
-    def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
-        return self._goals.sample(count, rng)
-
     def reset(
         self, tasks: Sequence[Task], episodes: int, rngs: Sequence[np.random.Generator]
     ) -> Array:
         self._shape = (len(tasks), episodes)
-        self._targets = np.repeat([self._goals.target(task) for task in tasks], episodes)
+        self._targets = np.repeat(list(map(self._target, tasks)), episodes, axis=0)
         if self._batch is None or self._batch.nsim != len(self._targets):
             self._allocate(len(self._targets))
         self._batch.reset(stage=mujoco.mjtStage.mjSTAGE_NONE.value)
@@ -160,3 +161,17 @@ class Locomotion(TaskFamily):
 
     def _observation(self, *parts: Array) -> Array:
         return np.concatenate(parts, axis=1, dtype=np.float32).reshape(*self._shape, -1)
+
+
+class Running(Locomotion):
+    """Its tasks ask for a speed or a direction."""
+
+    def __init__(self, model: mujoco.MjModel, goals: Speeds | Directions, threads: int) -> None:
+        super().__init__(model, threads)
+        self._goals = goals
+
+    def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
+        return self._goals.sample(count, rng)
+
+    def _target(self, task: Task) -> float:
+        return self._goals.target(task)

@@ -1,5 +1,6 @@
 """2D navigation: a point has to reach a goal that only the reward reveals."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Literal
 
@@ -25,10 +26,12 @@ class _Goal(Settings):
     start: tuple[float, float] = (0, 0)
 
 
-class NavigationSettings(FamilySettings):
+class PlaneSettings(FamilySettings):
     task_type, task_key = _Goal, "goal"
     has_paths = True
 
+
+class NavigationSettings(PlaneSettings):
     name: Literal["nav2d"] = "nav2d"
     horizon: Count = 100
     """Steps in an episode."""
@@ -50,20 +53,15 @@ def displacement(actions: Array) -> Array:
     return np.asarray(STEP_LENGTH * actions.clip(-1, 1))
 
 
-class Navigation(TaskFamily):
-    def __init__(self, settings: NavigationSettings) -> None:
-        self.settings = settings
-        self.info = FamilyInfo(vector_spaces(2, 2), settings.horizon, np.ones(2), step_seconds=0.04)
+class Plane(TaskFamily):
+    """A point that moves in the plane, and a goal that it does not see."""
 
-    def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
-        tasks = []
-        for _ in range(count):
-            goal = rng.uniform(*self.settings.goal_range, size=2).tolist()
-            # Drawn either way, so that the shifted test has the plain test's goals.
-            start = rng.uniform(-SHIFTED_START, SHIFTED_START, size=2).tolist()
-            shifted = self.settings.start == "shifted"
-            tasks.append({"goal": goal, "start": start} if shifted else {"goal": goal})
-        return tasks
+    def __init__(self, horizon: int) -> None:
+        self.info = FamilyInfo(vector_spaces(2, 2), horizon, np.ones(2), step_seconds=0.04)
+
+    @abstractmethod
+    def _outcome(self, dx: Array, dy: Array) -> tuple[Array, Array, dict[str, Array]]:
+        """At these distances from the goal: the rewards, which episodes end, and the infos."""
 
     def reset(
         self, tasks: Sequence[Task], episodes: int, rngs: Sequence[np.random.Generator]
@@ -78,11 +76,8 @@ class Navigation(TaskFamily):
         self._positions += displacement(actions)
         self._first_path.append(self._positions[0, 0].copy())
         dx, dy = np.moveaxis(np.abs(self._positions - self._goals), -1, 0)
-        squared = dx * dx + dy * dy
-        rewards = -squared if self.settings.distance == "squared" else -np.sqrt(squared)
-        arrived = np.maximum(dx, dy) < GOAL_TOLERANCE
-        observations = self._positions.astype(np.float32)
-        return Step(observations, rewards, arrived, np.zeros_like(arrived), {})
+        rewards, ended, infos = self._outcome(dx, dy)
+        return Step(self._positions.astype(np.float32), rewards, ended, np.zeros_like(ended), infos)
 
     def render(self) -> Array:
         extent = 1.6 * max(SHIFTED_START, np.abs(self._goals[0]).max())
@@ -94,3 +89,24 @@ class Navigation(TaskFamily):
         draw.line(path, fill="#8fb8d8", width=2)
         draw.circle(path[-1], 5, fill="#0072b2")
         return np.asarray(picture)
+
+
+class Navigation(Plane):
+    def __init__(self, settings: NavigationSettings) -> None:
+        super().__init__(settings.horizon)
+        self.settings = settings
+
+    def sample_tasks(self, count: int, split: Split, rng: np.random.Generator) -> list[Task]:
+        tasks = []
+        for _ in range(count):
+            goal = rng.uniform(*self.settings.goal_range, size=2).tolist()
+            # Drawn either way, so that the shifted test has the plain test's goals.
+            start = rng.uniform(-SHIFTED_START, SHIFTED_START, size=2).tolist()
+            shifted = self.settings.start == "shifted"
+            tasks.append({"goal": goal, "start": start} if shifted else {"goal": goal})
+        return tasks
+
+    def _outcome(self, dx: Array, dy: Array) -> tuple[Array, Array, dict[str, Array]]:
+        squared = dx * dx + dy * dy
+        rewards = -squared if self.settings.distance == "squared" else -np.sqrt(squared)
+        return rewards, np.maximum(dx, dy) < GOAL_TOLERANCE, {}

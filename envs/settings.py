@@ -41,6 +41,11 @@ class FamilySettings(Settings):
         return self.name
 
     @property
+    def trial_episodes(self) -> int | None:
+        """Those that a learner has on one task, if the benchmark fixes them."""
+        return None
+
+    @property
     def needs_workers(self) -> bool:
         """Its steps are Python, or it uses global generators: each task goes to a process."""
         return False
@@ -75,6 +80,14 @@ class FamilySettings(Settings):
     def task_features(self, task: Task) -> list[float]:
         """The task as numbers, for an oracle."""
         return np.ravel(task[self.task_key]).tolist()
+
+    def places(self) -> Array | None:
+        """[row, column, feature] observations that cover a map, with its bottom row first."""
+        return None
+
+    def position(self, observations: Array) -> Array:
+        """[..., 2] coordinates on that map."""
+        return observations
 
     def vector_problem(self, shows_task: bool) -> str | None:
         """Why the family cannot be a stable-baselines3 VecEnv, if it cannot."""

@@ -14,7 +14,7 @@ class _Arguments(Settings):
     env: EnvSettings
 
 
-class SingleEnv(gymnasium.Env[Array, Array]):
+class SingleEnv(gymnasium.Env[Any, Any]):
     """Takes the family's `env.*` keys as arguments. A task stays until `set_task` changes it."""
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012 (Gymnasium's convention)
@@ -39,20 +39,29 @@ class SingleEnv(gymnasium.Env[Array, Array]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         self._steps = 0
-        return self._family.reset([self._task], 1, [self.np_random])[0, 0], {}
+        return self._seen(self._family.reset([self._task], 1, [self.np_random])), {}
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         step = self._family.step(np.asarray(action)[None, None])
         self._steps += 1
         truncated = step.truncated.item() or self._steps >= self._family.info.horizon
         info = {name: values.item() for name, values in step.infos.items()}
-        return step.observations[0, 0], step.rewards.item(), step.terminated.item(), truncated, info
+        return (
+            self._seen(step.observations),
+            step.rewards.item(),
+            step.terminated.item(),
+            truncated,
+            info,
+        )
 
     def render(self) -> Any:
         return self._family.render() if self.render_mode == "rgb_array" else None
 
     def close(self) -> None:
         self._family.close()
+
+    def _seen(self, flat: Array) -> Any:
+        return gymnasium.spaces.unflatten(self.observation_space, flat[0, 0])

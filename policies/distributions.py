@@ -87,4 +87,21 @@ class Categorical(NamedTuple):
         return (weights[..., None, None] * p * (tangent - (p * tangent).sum(-1, keepdim=True)),)
 
 
+class Squashed(NamedTuple):
+    """The tanh of a Gaussian, as SAC uses."""
+
+    mean: Tensor
+    log_std: Tensor
+
+    def sample(self, noise: Tensor) -> Tensor:
+        return (self.mean + self.log_std.exp() * noise).tanh()
+
+    def sample_and_log_prob(self, noise: Tensor) -> tuple[Tensor, Tensor]:
+        drawn = self.mean + self.log_std.exp() * noise
+        # log(1 − tanh² x), in a form that does not overflow.
+        log_slope = 2 * (math.log(2) - drawn - torch.nn.functional.softplus(-2 * drawn))
+        densities = -0.5 * (noise.square() + math.log(2 * math.pi)) - self.log_std - log_slope
+        return drawn.tanh(), densities.sum(-1)
+
+
 Distribution = Gaussian | Categorical

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from metarl_l2f.common.tensors import Parameters
+from metarl_l2f.common.tensors import Parameters, for_tasks
 from metarl_l2f.policies.config import PolicySettings
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -45,6 +45,11 @@ class MLP:
             weights[f"{layer}.bias"] = torch.zeros(outputs)
         weights["output.weight"] *= self._output_scale
         return weights
+
+    def shared(self, weights: Parameters, x: Tensor) -> Tensor:
+        """With one set of weights, for [..., feature] inputs."""
+        outputs = self(for_tasks(weights, 1), x.reshape(1, -1, x.shape[-1]))
+        return outputs.reshape(*x.shape[:-1], -1)
 
     def __call__(self, weights: Parameters, x: Tensor) -> Tensor:
         # [task, feature, sample] inside: BLAS is several times faster on the narrow last layer.

@@ -1,10 +1,12 @@
-"""A recurrent policy and critic: one GRU, and for each an MLP that also sees the observation."""
+"""A GRU that reads the steps of a trial, and RL²'s policy and critic on top of one."""
+
+from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from metarl_l2f.common.tensors import Tree, for_tasks, initial_values, under
+from metarl_l2f.common.tensors import Parameters, Tree, for_tasks, initial_values, under
 from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.policies.distributions import Distribution
@@ -14,29 +16,37 @@ from metarl_l2f.policies.policy import Policy
 INPUT_LIMIT = 10.0
 
 
-class RecurrentNetwork:
+def action_features(actions: Tensor, spaces: Spaces) -> Tensor:
+    """[..., policy output]: each choice as one of many, or the actions as they took effect."""
+    if spaces.choices:
+        return functional.one_hot(actions.long(), max(spaces.choices)).flatten(-2)
+    return actions.clamp(-1, 1)
+
+
+class Recurrent(ABC):
     """Holds no weights. Each call is given one set, which all tasks share."""
 
-    def __init__(self, settings: PolicySettings, spaces: Spaces, size: int) -> None:
+    def __init__(self, spaces: Spaces, size: int) -> None:
         self.size, self._spaces = size, spaces
-        self._policy = Policy(settings, spaces, size + spaces.features)
-        self._critic = MLP(settings, size + spaces.features, outputs=1)
 
-    def initial_weights(self) -> Tree:
+    @abstractmethod
+    def policy(self, weights: Tree, state: Tensor, inputs: Tensor) -> Distribution:
+        """For [task, lane, ...] states, after these inputs."""
+
+    def initial_memory_weights(self) -> Parameters:
         """Drawn from torch's global generator."""
         inputs = self._spaces.features + self._spaces.policy_outputs + 2
         layers = {"input": nn.Linear(inputs, self.size), "gru": nn.GRUCell(self.size, self.size)}
-        return {
-            "memory": initial_values(layers),
-            "policy": self._policy.initial_weights(),
-            "critic": self._critic.initial_weights(),
-        }
+        return initial_values(layers)
 
     def inputs(self, observation: Tensor, action: Tensor, reward: Tensor, starts: Tensor) -> Tensor:
         """[..., input] of a step. The observation and the last reward are standardised."""
-        if choices := self._spaces.choices:
-            action = functional.one_hot(action, max(choices)).flatten(-2)
-        parts = [observation, action.clamp(-1, 1), reward[..., None], starts[..., None]]
+        parts = [
+            observation,
+            action_features(action, self._spaces),
+            reward[..., None],
+            starts[..., None],
+        ]
         return torch.cat([part.to(observation.dtype) for part in parts], dim=-1).clamp(
             -INPUT_LIMIT, INPUT_LIMIT
         )
@@ -59,9 +69,7 @@ class RecurrentNetwork:
         reset, keep = gates.chunk(2, dim=-1)
         candidate = (new[..., 2 * self.size :] + reset * old[..., 2 * self.size :]).tanh_()
         state = candidate + keep * (state - candidate)
-        return self._policy(
-            for_tasks(weights["policy"], len(state)), self._seen(state, inputs)
-        ), state
+        return self.policy(weights, state, inputs), state
 
     def states(self, weights: Tree, first: Tensor, inputs: Tensor) -> Tensor:
         """The GRU's state after each of [sequence, time, input], from a [sequence, size] state."""
@@ -79,6 +87,26 @@ class RecurrentNetwork:
             bidirectional=False,
             batch_first=True,
         )[0]
+
+
+class RecurrentNetwork(Recurrent):
+    """The policy and the critic each have an MLP, which also sees the observation."""
+
+    def __init__(self, settings: PolicySettings, spaces: Spaces, size: int) -> None:
+        super().__init__(spaces, size)
+        self._policy = Policy(settings, spaces, size + spaces.features)
+        self._critic = MLP(settings, size + spaces.features, outputs=1)
+
+    def initial_weights(self) -> Tree:
+        """Drawn from torch's global generator."""
+        return {
+            "memory": self.initial_memory_weights(),
+            "policy": self._policy.initial_weights(),
+            "critic": self._critic.initial_weights(),
+        }
+
+    def policy(self, weights: Tree, state: Tensor, inputs: Tensor) -> Distribution:
+        return self._policy(for_tasks(weights["policy"], len(state)), self._seen(state, inputs))
 
     def heads(self, weights: Tree, states: Tensor, inputs: Tensor) -> tuple[Distribution, Tensor]:
         """The policy and the value at every step, as one task's [1, sample, ...]."""

@@ -9,6 +9,7 @@ from metarl_l2f.cli import usage
 from metarl_l2f.cli.display import show_results, show_table
 from metarl_l2f.config.choices import stored_run
 from metarl_l2f.config.kinds import RL
+from metarl_l2f.reporting.intervals import Estimate
 from metarl_l2f.reporting.tables import Table
 from metarl_l2f.rl.config import EvalSettings
 from metarl_l2f.rl.gain import verdict_lines
@@ -31,6 +32,8 @@ def main(arguments: list[str]) -> int:
 
 def show_returns(results: Results, folder: Path) -> None:
     show_results(caption(results), terminal_table(results), folder / "returns.png")
+    if total := results["total"]:
+        print(f"Total return of the first {total['episodes']} episodes: {Estimate.read(total)}")
     for line in verdict_lines(results):
         print(line)
     if rates := success_rates(results):

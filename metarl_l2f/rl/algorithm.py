@@ -16,7 +16,7 @@ from metarl_l2f.common.pool import TaskPool
 from metarl_l2f.common.tensors import Tree
 from metarl_l2f.envs.family import Array, FamilyInfo, Task
 from metarl_l2f.envs.spaces import Spaces
-from metarl_l2f.policies.distributions import Distribution
+from metarl_l2f.policies.distributions import Distribution, Squashed
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.trajectories import Memory, Trajectories
 
@@ -26,9 +26,12 @@ if TYPE_CHECKING:
 
 State = Tree
 """All that an algorithm has learned, and all that a checkpoint holds."""
+REPLAY = "replay buffer"
+"""A state's entry, if it has one, for what only training needs: a tree of tensors for each of the
+latest iterations, under its number. Those never change, so each is saved once."""
 Metrics = dict[str, Any]
 Extras = dict[str, Array]
-InTorch = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], tuple[Distribution, Tensor]]
+InTorch = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], tuple[Distribution | Squashed, Tensor]]
 """From the arguments of `Actor.act` but its noise, the action's distribution and the next carry."""
 
 
@@ -168,6 +171,10 @@ class Algorithm(ABC):
     ) -> dict[str, Actor]:
         """Parts of its first step, by name, which an evaluation scores beside the whole."""
         return {}
+
+    def expected_rewards(self, state: State, carries: Array, places: Array) -> Array | None:
+        """[carry, place] rewards that it believes in at these observations, if it has a belief."""
+        return None
 
     def lanes_and_steps(self, logged: int, steps: int | None) -> tuple[int, int]:
         """With which `adapt` learns from this many logged episodes, handed out in turn."""

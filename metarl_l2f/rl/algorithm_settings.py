@@ -30,6 +30,11 @@ class AlgorithmSettings(Settings):
         """Those of the keys marked `read_by` that this algorithm reads."""
         return set()
 
+    @property
+    def unread_keys(self) -> dict[str, str]:
+        """Keys within those that it does not read after all, each with where it applies."""
+        return {}
+
     def trained_steps(self, config: "Config") -> int:
         """The step of adaptation that training optimises, and validation scores."""
         return 1
@@ -63,7 +68,7 @@ def foreign_keys(own: type[AlgorithmSettings]) -> dict[str, str]:
     """The keys that only other algorithms have, each with where it applies."""
     return {
         key: f"to methods such as algo={fields['name'].default}"
-        for fields in (one.settings_class.model_fields for one in algorithms().values())
+        for fields in (one.settings_class.model_fields for one in reversed(algorithms().values()))
         for key in fields.keys() - own.model_fields.keys()
     }
 

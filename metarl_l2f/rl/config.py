@@ -55,7 +55,7 @@ class TrainSettings(Settings):
     tasks: Count = 20
     """Tasks in an iteration."""
     episodes: Count = 20
-    """Episodes for each task and batch; for RL², in a trial."""
+    """Episodes for each task and batch; for RL², VariBAD and PEARL, in a trial."""
     validate_every: Natural = 20
     """Iterations between scores on validation tasks; 0 for none."""
     validation_tasks: Annotated[HeldOutTasks, WITH_VALIDATION] = 20
@@ -66,11 +66,11 @@ class TrainSettings(Settings):
 
 class EvalSettings(Settings):
     steps: Annotated[Natural, Field(le=1000)] = 3
-    """Adaptation steps; for RL², the episodes of a trial after its first."""
+    """Adaptation steps; for methods that play trials, their episodes after the first."""
     tasks: HeldOutTasks = 100
     """Held-out tasks."""
     episodes: Count = 20
-    """Episodes for each task and step; for RL², each in a trial of its own."""
+    """Episodes for each task and step; for methods that play trials, each in one of its own."""
     deterministic_episodes: Natural = 0
     """Score each step on this many further episodes, without noise, and not on those above."""
     demonstrations: Annotated[Natural, WITH_STEPS] = 0
@@ -119,6 +119,10 @@ class PrompSettings(Settings):
     """Penalty on the KL between the old and new policies before adaptation."""
 
 
+class _Family(Settings):
+    env: EnvSettings
+
+
 class Config(RunConfig):
     subject = "env"
     machine_keys = (*RunConfig.machine_keys, "rollouts")
@@ -151,6 +155,8 @@ class Config(RunConfig):
         "env.speed_range",
         "env.mass",
         "env.hold_out",
+        "env.goal_radius",
+        "env.spread",
     )
     free_after_training = ("env", "eval", "algo.inner_rate", "algo.inner_kl")
 
@@ -172,7 +178,11 @@ class Config(RunConfig):
 
     def unused(self, whole: Settings | None = None) -> dict[str, str]:
         foreign = foreign_keys(type(self.algo))
-        return super().unused() | {f"algo.{key}": when for key, when in foreign.items()}
+        others = {f"algo.{key}": when for key, when in foreign.items()}
+        return super().unused() | others | self.algo.unread_keys
+
+    def unread_in_evaluation(self) -> tuple[str, ...]:
+        return ("env.pulls",)
 
     def user_code(self) -> dict[str, str]:
         chosen = super().user_code() | self.env.user_code()
@@ -183,6 +193,20 @@ class Config(RunConfig):
     def code_sources(self) -> list[Any]:
         modules = [self.policy.module] if self.policy.module else []
         return [*super().code_sources(), *modules, *self.env.code_sources()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_familys_trial(cls, values: Any) -> Any:
+        """`trial` stands for the length that the benchmark fixes."""
+        for section, key, fewer in (("train", "episodes", 0), ("eval", "steps", 1)):
+            own = values.get(section) if isinstance(values, Mapping) else None
+            if isinstance(own, Mapping) and own.get(key) == "trial":
+                if not (episodes := _Family.parse({"env": values.get("env")}).env.trial_episodes):
+                    raise ValueError(
+                        f"This environment fixes no trial. Give {section}.{key} a number."
+                    )
+                values = {**values, section: {**own, key: episodes - fewer}}
+        return values
 
     @model_validator(mode="after")
     def _sections_fit(self) -> Self:

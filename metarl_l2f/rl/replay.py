@@ -19,6 +19,7 @@ from metarl_l2f.rl.trajectories import EPISODE, LANE, Memory, Trajectories
 CERTAIN = 1e8
 # Of a bound's distance from the middle, the share that rounding may have cost an action there.
 ROUNDING = 1e-6
+MISS = 1e-4
 
 
 class Replay:
@@ -53,6 +54,7 @@ class Replay:
             inputs = memory.carry, seen, memory.action, memory.reward, np.full((1, width), not time)
             act = partial(actor.act, *inputs)
             action, carry, own = act(self._noise(act, taken, rng))
+            action = self._as_logged(action, taken)
             memory = Memory(carry, action, earned.astype(float))
             actions.append(action)
             extras.append(own)
@@ -72,6 +74,17 @@ class Replay:
             memory=memory.at(np.s_[:, -1:]),
         )
 
+    def _as_logged(self, action: Array, taken: Array) -> Array:
+        """A squashed policy's action is not linear in its noise, and so misses the logged one."""
+        if self._spaces.choices:
+            return action
+        return np.where(np.isclose(action.clip(*self._bounds()), taken, atol=MISS), action, taken)
+
+    def _bounds(self) -> Array:
+        """In the policy's units."""
+        space: Any = self._spaces.action
+        return self._spaces.from_env(np.stack([space.low, space.high]).astype(float))
+
     def _noise(self, act: Callable[[Array], Any], taken: Array, rng: np.random.Generator) -> Array:
         """With which the actor takes these actions."""
         spaces, space = self._spaces, self._spaces.action
@@ -84,7 +97,7 @@ class Replay:
         noise = (taken - mean) / np.maximum(shifted - mean, np.finfo(np.float32).eps)
         # An action at a bound was clipped. Taking it as drawn would bias the gradient, so one of
         # the draws that end there takes its place.
-        low, high = spaces.from_env(np.stack([space.low, space.high]).astype(float))
+        low, high = self._bounds()
         for side, is_clipped in ((1, taken >= high - ROUNDING), (-1, taken <= low + ROUNDING)):
             noise[is_clipped] = side * truncnorm.rvs(
                 side * noise[is_clipped], np.inf, size=is_clipped.sum(), random_state=rng

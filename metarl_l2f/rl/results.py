@@ -109,11 +109,21 @@ def terminal_table(results: Results) -> Table:
 def _summary(config: Config, scores: Scores) -> Results:
     return {
         "steps": [_step(config, scores, step) for step in range(config.eval.steps + 1)],
+        "total": _total(config, scores),
         "tasks": [
             {"task": describe_task(task), "returns": returns.tolist()}
             for task, returns in zip(scores.tasks, scores.returns, strict=True)
         ],
     }
+
+
+def _total(config: Config, scores: Scores) -> Results | None:
+    """The return of a whole trial, if the benchmark has one and each step is an episode of it."""
+    used = scores.episodes_used
+    is_trial = len(used) > 1 and used == list(range(len(used)))
+    if not (is_trial and config.env.trial_episodes) or config.eval.deterministic_episodes:
+        return None
+    return estimate(scores.returns.sum(1)).plain() | {"episodes": len(used)}
 
 
 def _step(config: Config, scores: Scores, step: int) -> dict[str, Any]:

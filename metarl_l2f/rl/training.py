@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.policies.config import PolicySettings
-from metarl_l2f.rl.algorithm import State
+from metarl_l2f.rl.algorithm import REPLAY, State
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import validation_return
 from metarl_l2f.rl.iteration import run_iteration
@@ -16,6 +16,7 @@ from metarl_l2f.runs.checkpoints import Checkpoint, Progress
 from metarl_l2f.runs.folder import RunFolder
 from metarl_l2f.runs.metrics import Row
 from metarl_l2f.runs.outputs import Place
+from metarl_l2f.runs.replay_files import read_parts, remove_old_parts, write_new_parts
 from metarl_l2f.runs.resuming import check_request, claimed_folder, origin_from_here
 from metarl_l2f.runs.training import Training
 
@@ -33,7 +34,10 @@ class RlTraining(Training[Config]):
         super().__init__(setup.config, folder, setup.origin, untrained)
 
     def _restored(self, untrained: State, checkpoint: Checkpoint[Config]) -> State:
-        return self.setup.state_of(checkpoint)
+        state = self.setup.state_of(checkpoint)
+        if REPLAY in state:
+            state[REPLAY] = read_parts(self.folder, checkpoint.progress)
+        return state
 
     def _iterate(self, iteration: int) -> tuple[State, Row]:
         state, metrics = run_iteration(self.setup, self._state, iteration)
@@ -48,11 +52,21 @@ class RlTraining(Training[Config]):
         return {self.validation_key: validation_return(self.setup, self._state)}
 
     def _save_others(self, previous: State, row: Row, progress: Progress) -> Progress:
+        oldest = min(map(int, self._state.get(REPLAY, ())), default=None)
+        progress = progress.model_copy(update={"replay_from": oldest})
         if progress.best_training is not None and row["return_post"] <= progress.best_training:
             return progress
         sampled = self.setup.algorithm.state_that_sampled(previous, self._state)
-        self._save("best_training", self.progress, sampled)
+        self._save("best_training", self.progress, _without_replay(sampled))
         return progress.model_copy(update={"best_training": row["return_post"]})
+
+    def _save_last(self, progress: Progress) -> None:
+        write_new_parts(self.folder, self._state.get(REPLAY, {}), self.progress)
+        self._save("last", progress, self._weights())
+        remove_old_parts(self.folder, progress)
+
+    def _weights(self) -> State:
+        return _without_replay(self._state)
 
     def _write_evaluation(self, checkpoint: Checkpoint[Config], place: Place) -> Results:
         return write_evaluation(self.setup, checkpoint, place)
@@ -76,6 +90,10 @@ def open_training(config: Config) -> Iterator[RlTraining]:
             setup.algorithm.rehearse(state, setup.rollouts)
         with claimed_folder(config) as folder:
             yield RlTraining(setup, folder, state)
+
+
+def _without_replay(state: State) -> State:
+    return {name: part for name, part in state.items() if name != REPLAY}
 
 
 def _examine(setup: Setup) -> None:

@@ -20,6 +20,8 @@ class Transitions(NamedTuple):
     next_observations: Tensor
     terminated: Tensor
     """1 where no value follows. A time limit is no such end."""
+    ended: Tensor
+    """1 at the last step of every episode."""
 
     @classmethod
     def of_rows(cls, rows: Tensor, spaces: Spaces) -> Self:
@@ -27,7 +29,7 @@ class Transitions(NamedTuple):
 
 
 def row_widths(spaces: Spaces) -> list[int]:
-    return [spaces.features, spaces.action_size, 1, spaces.features, 1]
+    return [spaces.features, spaces.action_size, 1, spaces.features, 1, 1]
 
 
 def transition_rows(played: Trajectories) -> list[Array]:
@@ -39,6 +41,7 @@ def transition_rows(played: Trajectories) -> list[Array]:
         played.rewards[..., None],
         played.next_observations(),
         (played.last_steps() & played.terminated[..., None])[..., None],
+        played.last_steps()[..., None],
     )
     rows = np.concatenate(columns, axis=-1, dtype=np.float32, casting="unsafe")
     return [own[mask] for own, mask in zip(rows, played.mask, strict=True)]

@@ -41,6 +41,8 @@ class Progress(Settings):
     best_validation_at: Natural | None = None
     beats_best: bool = False
     """Whether these weights, at the end of a run, did better on validation tasks than that."""
+    replay_from: Natural | None = None
+    """The oldest iteration in the run's replay buffer, if it has one."""
 
 
 class _Header(Settings):

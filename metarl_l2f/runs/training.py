@@ -39,7 +39,7 @@ class Training(ABC, Generic[ConfigT]):
         self._origin = origin_from_here(checkpoint, config, origin)
         self._save = CheckpointWriter(folder, config, self._origin).save
         # The checkpoint comes first, so a folder with any other file in it can be resumed.
-        self._save("last", self.progress, self._state)
+        self._save_last(self.progress)
         if not checkpoint and config.keeps_snapshot(0):
             self._save("snapshot", self.progress, self._weights())
         self._settings = config.plain() | {"out": str(folder.path)}
@@ -93,8 +93,12 @@ class Training(ABC, Generic[ConfigT]):
             self._save("best_validation", after, self._weights())
         if self.config.keeps_snapshot(after.iteration):
             self._save("snapshot", after, self._weights())
-        self._save("last", after, self._state)
+        self._save_last(after)
         self.progress = after
+
+    def _save_last(self, progress: Progress) -> None:
+        """All that resuming needs. `self.progress` is still that of the last save."""
+        self._save("last", progress, self._state)
 
     def _beats_best(self, row: Row) -> bool:
         score, best = row.get(self.validation_key), self.progress.best_validation

@@ -180,7 +180,7 @@ def test_a_result_from_demonstrations_says_so_and_is_not_compared_with_one_from_
         ("eval.demonstrations=1", "nav2d has no scripted solvers"),
         ("env=fs10_mujoco env.version=0 eval.demonstrations=1", "need env.version=1"),
         ("env=fs10_mujoco algo=rl2 eval.demonstrations=1", "would change nothing"),
-        ("env=gym env.id=CartPole-v1 eval.later_update=critic", "needs continuous actions"),
+        ("env=bandit eval.later_update=critic", "needs continuous actions"),
         ("eval.later_kl=0.1", "only with eval.later_update=natural"),
         ("env=fs10_mujoco eval.later_rate_factor=1", "only with eval.later_update=gradient"),
         ("env=fs10_mujoco policy.initial_std=0.1", "is below policy.min_std=0.3"),

@@ -106,7 +106,7 @@ class _Learner:
         return self._actor.finished()[0] | self._noise
 
     def _critic_loss(self, sampled: Transitions, target: Parameters, noise: Tensor) -> Tensor:
-        seen, actions, rewards, following, terminated = sampled
+        seen, actions, rewards, following, terminated, _ = sampled
         next_actions = self._acting(self._actor.constants, following).sample(noise).clamp(-1, 1)
         aims = rewards + self._discount * (1 - terminated) * self._q(
             target, following, next_actions

@@ -1,0 +1,5 @@
+# @package _global_
+train:
+  episodes: trial
+eval:
+  steps: trial

@@ -1,0 +1,62 @@
+"""The `algo.*` settings of PEARL."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from metarl_l2f.common.settings import Count, NonNegative, Positive
+from metarl_l2f.rl.config import Config
+from metarl_l2f.rl.trials.algorithm import TrialSettings
+from metarl_l2f.rl.trials.buffer import Megabytes
+
+Samples = Annotated[Count, Field(le=4096)]
+
+
+class PearlSettings(TrialSettings):
+    name: Annotated[str, Field(min_length=1)] = "pearl"
+    """The method's name in tables and legends."""
+    type: Literal["pearl"] = "pearl"
+    latent: Annotated[Count, Field(le=256)] = 5
+    """Dimensions of the task's embedding."""
+    kl_weight: NonNegative = 0.01
+    """β, on the mean KL from a task's posterior to N(0, I)."""
+    encoder_hidden: tuple[Annotated[Count, Field(le=8192)], ...] = (64, 64)
+    """Widths of the encoder's hidden layers. policy.hidden shapes the policy and the critics."""
+    reads_changes: bool = False
+    """Show the encoder how each step changed the observation. Set it where the dynamics vary."""
+    resample_every: Count | None = None
+    """Also draw the embedding anew after this many steps of an episode."""
+    rounds: Count = 20
+    """Iterations until the training tasks come again."""
+    updates: Annotated[Count, Field(le=100_000)] = 200
+    """Adam steps in an iteration."""
+    update_tasks: Samples = 16
+    """Tasks in each of those."""
+    batch: Samples = 32
+    """Transitions of each task for SAC."""
+    context_steps: Samples = 64
+    """Transitions of each task for the encoder."""
+    rate: Positive = 1e-3
+    """Adam's rate."""
+    target_rate: Annotated[Positive, Field(le=1)] = 0.01
+    """The share by which the target critics follow at each step."""
+    buffer_megabytes: Megabytes = 400
+    """Bound on the latest episodes that are kept, on disk and, twice over, in memory."""
+
+    @property
+    def unread_keys(self) -> dict[str, str]:
+        keys = "advantage.gae_lambda", "policy.initial_std", "policy.min_std"
+        return dict.fromkeys(keys, "to on-policy methods")
+
+    def check(self, config: Config) -> None:
+        super().check(config)
+        if config.train.episodes < 2:
+            raise ValueError(
+                f"algo={self.name} needs an episode to infer the task from, and one to use that. "
+                "Raise train.episodes to 2."
+            )
+        if config.advantage.discount == 1:
+            raise ValueError(
+                f"algo={self.name} counts on rewards past the horizon, which would never end. "
+                "Lower advantage.discount below 1."
+            )

@@ -1,0 +1,73 @@
+"""Drawing SAC's batches and the encoder's contexts from the replay buffer."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metarl_l2f.envs.family import Array
+from metarl_l2f.envs.spaces import Spaces
+from metarl_l2f.policies.normaliser import Normaliser
+from metarl_l2f.policies.recurrent import INPUT_LIMIT
+from metarl_l2f.rl.algorithm import REPLAY, State
+from metarl_l2f.rl.algorithms.pearl.network import Networks
+from metarl_l2f.rl.algorithms.pearl.sac import Batch
+from metarl_l2f.rl.transitions import Transitions
+
+NORMALISERS = "normaliser", "reward_normaliser", "change_normaliser"
+
+
+class Experience:
+    """SAC draws from all of a task's episodes.
+
+    The encoder draws from its latest trial, short of the last episode: from such episodes as it
+    will read at test.
+    """
+
+    def __init__(
+        self, state: State, networks: Networks, spaces: Spaces, device: torch.device
+    ) -> None:
+        self._networks, self._spaces, self._device = networks, spaces, device
+        self._normalisers = [Normaliser.of_state(state[name]).in_torch() for name in NORMALISERS]
+        visits: dict[tuple[int, int], list[Tensor]] = {}
+        latest: dict[tuple[int, int], list[int]] = {}
+        for iteration, part in state[REPLAY].items():
+            trials = part["rows"].split(part["lengths"].sum(1).tolist())
+            for place, (rows, lengths) in enumerate(
+                zip(trials, part["lengths"].tolist(), strict=True)
+            ):
+                task = int(iteration) % networks.settings.rounds, place
+                visits.setdefault(task, []).append(rows)
+                latest[task] = lengths
+        self._table = torch.cat([rows for own in visits.values() for rows in own])
+        sizes = np.array([sum(map(len, own)) for own in visits.values()])
+        ends = sizes.cumsum()
+        recent, last = np.array([(sum(own), own[-1]) for own in latest.values()]).T
+        self._all, self._context = (
+            np.stack([ends - sizes, ends]),
+            np.stack([ends - recent, ends - last]),
+        )
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        settings, (seen, paid, changed) = self._networks.settings, self._normalisers
+        tasks = rng.integers(self._all.shape[1], size=(settings.update_tasks, 1))
+
+        def drawn(spans: Array, count: int) -> Transitions:
+            rows = rng.integers(*spans[:, tasks], size=(len(tasks), count))
+            return Transitions.of_rows(self._table[torch.from_numpy(rows)], self._spaces)
+
+        read, own = drawn(self._context, settings.context_steps), drawn(self._all, settings.batch)
+        changes = changed(read.next_observations - read.observations) * (1 - read.ended)
+        noise = torch.from_numpy(self._spaces.noise(rng, 2, len(tasks), settings.batch))
+        fields = (
+            self._networks.context(
+                seen(read.observations), read.actions, paid(read.rewards), changes
+            ),
+            torch.from_numpy(rng.standard_normal((len(tasks), 1, settings.latent), np.float32)),
+            seen(own.observations).clamp(-INPUT_LIMIT, INPUT_LIMIT),
+            own.actions,
+            paid(own.rewards),
+            seen(own.next_observations).clamp(-INPUT_LIMIT, INPUT_LIMIT),
+            own.terminated,
+            *noise,
+        )
+        return Batch(*(field.to(self._device) for field in fields))

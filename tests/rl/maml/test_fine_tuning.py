@@ -125,6 +125,16 @@ def test_later_updates_begin_after_the_trained_step_and_learn_a_task(algo):
     assert natural[-1].trajectories.returns().mean() > plain[-1].trajectories.returns().mean() + 1
 
 
+def test_only_a_task_that_mostly_fails_forgets_and_only_its_output_layer():
+    with tiny_setup({"env": "semicircle", "algo": "maml", "env.radius": 2}) as setup:
+        played = stages(setup, [{"goal": [0, 1]}, {"goal": [9, 9]}], 4, 0)[0].trajectories
+    start = {name: torch.ones(2, *shape) for name, shape in START.items()}
+    found = critic_tuning.forgetting_failures(start, played)
+    np.testing.assert_allclose(found["output.weight"], [[[1, 1]], [[0.3, 0.3]]])
+    np.testing.assert_allclose(found["output.bias"], [[1], [0.3]])
+    assert found["log_std"].tolist() == [[1], [1]]
+
+
 def test_a_critic_learns_a_task_from_few_episodes_and_keeps_the_noise(monkeypatch):
     monkeypatch.setattr(critic_tuning, "CRITIC_STEPS", 60)
     monkeypatch.setattr(critic_tuning, "JOINT_STEPS", 60)

@@ -14,7 +14,7 @@ from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.algorithm import Actor, Rollouts, Stage, State
 from metarl_l2f.rl.algorithms.maml.actor import actor_of
 from metarl_l2f.rl.algorithms.maml.batches import Batch, MetaBatch, chunks, prepared, span_rewards
-from metarl_l2f.rl.algorithms.maml.critic_tuning import CriticTuner
+from metarl_l2f.rl.algorithms.maml.critic_tuning import CriticTuner, forgetting_failures
 from metarl_l2f.rl.algorithms.maml.fine_tuning import CorrelatedNoise
 from metarl_l2f.rl.algorithms.maml.step_sizes import Proposal
 from metarl_l2f.rl.algorithms.maml.variant import Variant
@@ -127,8 +127,10 @@ class Adaptation:
             batch = self.prepare(played)
 
     def _critic_tuning(self) -> Iterator[Stage]:
-        start = self._model.policy, self._model.folded(self.weights), self.normaliser
-        tuner = CriticTuner(self.variant.context, *start, self.key)
+        start = forgetting_failures(self._model.folded(self.weights), self._for_critic[-1])
+        tuner = CriticTuner(
+            self.variant.context, self._model.policy, start, self.normaliser, self.key
+        )
         while True:
             actor = self._actor_of(tuner.improved(self._for_critic))
             self._for_critic.clear()

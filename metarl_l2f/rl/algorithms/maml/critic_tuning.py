@@ -14,7 +14,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from metarl_l2f.adaptation.adam import Descent
-from metarl_l2f.common.tensors import Parameters, for_tasks, from_vector, of_tasks, to_device
+from metarl_l2f.common.tensors import (
+    Parameters,
+    for_each_entry,
+    for_tasks,
+    from_vector,
+    of_tasks,
+    to_device,
+)
 from metarl_l2f.envs.family import Array
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.policies.distributions import Gaussian
@@ -32,9 +39,23 @@ CRITIC_RATE, POLICY_RATE, TARGET_RATE = 3e-3, 1e-3, 0.05
 CRITIC = PolicySettings(hidden=(64, 64))
 # Rewards are divided by their mean size in the first episodes, and multiplied by this.
 REWARD_SIZE = 0.3
-# On the KL from the policy of the last batch, and on means beyond ±1, where noise is clipped away.
-KL_WEIGHT, SATURATION_WEIGHT = 0.3, 0.1
+# On the KL from the policy of the last batch, on the means, and on what of them is beyond ±1.
+KL_WEIGHT, MEAN_WEIGHT, SATURATION_WEIGHT = 0.3, 0.03, 0.1
+# A policy that succeeds less often than this keeps this share of its means.
+ENOUGH_SUCCESS, KEPT_SHARE = 0.5, 0.3
 CHUNK_TASKS = 10
+
+
+def forgetting_failures(weights: Parameters, played: Trajectories) -> Parameters:
+    """A policy that pushes the wrong way with all its strength never tries the right one."""
+    if (succeeded := played.successes()) is None or "output.weight" not in weights:
+        return weights
+    shares = np.where(succeeded.mean((1, 2)) < ENOUGH_SUCCESS, KEPT_SHARE, 1)
+    return weights | {
+        name: own * for_each_entry(own.new_tensor(shares), own)
+        for name, own in weights.items()
+        if name.startswith("output.")
+    }
 
 
 class CriticTuner:
@@ -121,6 +142,7 @@ class _Learner:
         actions = drawn + (drawn.clamp(-1, 1) - drawn).detach()
         losses = (
             KL_WEIGHT * self._acting(last, seen).kl(policy)
+            + MEAN_WEIGHT * policy.mean.square().sum(-1)
             + SATURATION_WEIGHT * (policy.mean.abs() - 1).relu().square().sum(-1)
             - self._q(self._critic.constants, seen, actions)[..., 0]
         )

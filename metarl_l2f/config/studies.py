@@ -41,7 +41,9 @@ def plan_trials(study: Study, directory: Path | None = None) -> list[Trial]:
             raise UserError(f"A test cannot change {key}. Use keys under {', '.join(free)}.")
     lines = list(_lines(kind, study, directory))
     if study.paths and not (study.envs and any(one.config.env.has_paths for one in lines)):
-        raise UserError("paths would change nothing: they are drawn only on nav2d. Leave it out.")
+        raise UserError(
+            "paths would change nothing: they are drawn only on nav2d and semicircle. Leave it out."
+        )
     trials = (
         trial if "seed" in trial.choices else trial.with_seed(seed)
         for seed, trial in itertools.product(study.seeds, lines)
@@ -61,7 +63,7 @@ def _lines(kind: Kind[Any], study: Study, directory: Path | None) -> Iterator[Tr
         raise UserError(
             f"Every method has its own {overruled[0]}, so the shared one would change nothing."
         )
-    pairs = list(itertools.product(study.subjects, own))
+    pairs = [(subject, method) for subject in study.subjects for method in study.lines_of(subject)]
     runs = [study.subject_keys(subject) | shared | own[method] for subject, method in pairs]
     tests = {
         evaluation_key(test): training_configs(

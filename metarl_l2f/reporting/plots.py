@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
@@ -49,6 +50,15 @@ class Fit(NamedTuple):
     truth: NDArray[Any]
     support: tuple[NDArray[Any], NDArray[Any]]
     curves: Mapping[str, NDArray[Any]]
+
+
+class BeliefMap(NamedTuple):
+    title: str
+    places: NDArray[Any]
+    """[row, column, 2] coordinates."""
+    rewards: NDArray[Any]
+    path: NDArray[Any]
+    goal: Sequence[float]
 
 
 @styled
@@ -145,6 +155,29 @@ def paths_figure(
         axes.plot(*episodes[0][0], "o", color="black", markersize=4)
         axes.plot(*goals[task], "*", color=COLOURS[1], markersize=14)
         axes.set(title=label, aspect="equal")
+    return figure
+
+
+@styled
+def beliefs_figure(title: str, rows: Sequence[Sequence[BeliefMap]]) -> Figure:
+    """A row of moments for each task. Colours follow a square root, so that a thin belief shows."""
+    columns = max(map(len, rows))
+    figure = Figure(figsize=(1 + 2.1 * columns, 0.8 + 2.3 * len(rows)), layout="constrained")
+    figure.suptitle(wrapped(title, 22 * columns))
+    grid = figure.subplots(len(rows), columns, squeeze=False)
+    rewards = np.array([one.rewards for row in rows for one in row])
+    low, high = np.quantile(rewards, 0.05), rewards.max()
+    colours = PowerNorm(0.5, low, high, clip=True)
+    for row, moments in zip(grid, rows, strict=True):
+        for axes, one in zip(row, moments, strict=False):
+            mesh = axes.pcolormesh(
+                *np.moveaxis(one.places, -1, 0), one.rewards, norm=colours, cmap="Blues"
+            )
+            axes.plot(*one.path.T, color="black", linewidth=1)
+            axes.plot(*one.path[-1], "o", color="black", markersize=5)
+            axes.plot(*one.goal, "*", color=COLOURS[1], markersize=12)
+            axes.set(title=one.title, aspect="equal", xticks=[], yticks=[])
+    figure.colorbar(mesh, ax=grid, label="expected reward", shrink=0.8)
     return figure
 
 

@@ -10,9 +10,10 @@ from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.settings import Count, Natural, Settings
 from metarl_l2f.envs.family import Task, describe_task
 from metarl_l2f.reporting.intervals import significant
-from metarl_l2f.reporting.plots import paths_figure, save_figure
+from metarl_l2f.reporting.plots import beliefs_figure, paths_figure, save_figure
 from metarl_l2f.reporting.video import Panel, side_by_side, write_video
 from metarl_l2f.rl.algorithm import State
+from metarl_l2f.rl.beliefs import belief_maps
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.evaluation import distribution_of, stages, state_to_evaluate
 from metarl_l2f.rl.keys import Key
@@ -79,12 +80,15 @@ def _write_videos(
     config, info, key = setup.config, setup.rollouts.info, setup.config.eval.key
     every = max(round(FRAME_SECONDS / info.step_seconds), -(-info.horizon // MAX_FRAMES))
 
-    written, paths = [], {}
+    written, paths, beliefs = [], {}, []
     for index, task in enumerate(tasks):
         # Iteration 1 is a stream that evaluation never uses. All steps share its start and noise.
         film_key = Key(key.seed, key.split, iteration=1, first_task=index)
         panels = []
-        for step, (used, actor, played) in enumerate(stages(setup, state, [task], index)):
+        for step, stage in enumerate(stages(setup, state, [task], index)):
+            used, actor, played = stage
+            if step == 0 and (maps := belief_maps(setup, state, task, stage)):
+                beliefs.append(maps)
             if step not in shown:
                 continue
             clip = setup.rollouts.film(as_scored(setup, actor), task, film_key, every)
@@ -102,4 +106,7 @@ def _write_videos(
     if paths:
         written.append(folder / "paths.png")
         save_figure(paths_figure(caption, [task["goal"] for task in tasks], paths), written[-1])
+    if beliefs:
+        written.append(folder / "belief.png")
+        save_figure(beliefs_figure(f"The first episode of {caption}", beliefs), written[-1])
     return written

@@ -8,7 +8,7 @@ train:
   episodes: trial
   validation_tasks: 1000
 eval:
-  tasks: 2000
+  tasks: 10000
   episodes: 10
 trpo:
   max_kl: 0.03

@@ -28,8 +28,10 @@ class Study(Settings):
     """Keys of training that all methods share."""
     tests: dict[str, Choices] = Field(default_factory=dict)
     """Further evaluations of each run, as keys of evaluation."""
-    published: dict[str, dict[str, list[float | None]]] = Field(default_factory=dict)
-    """For an environment and a method, a paper's returns from step 0."""
+    only: dict[str, list[str]] = Field(default_factory=dict)
+    """For a method that does not apply everywhere, its environments or tasks."""
+    published: dict[str, dict[str, list[float | None] | str]] = Field(default_factory=dict)
+    """For an environment and a method, a paper's returns from step 0, or its result in words."""
     paths: list[str] = Field(default_factory=list)
     """On navigation, the methods whose paths are drawn."""
 
@@ -44,10 +46,14 @@ class Study(Settings):
     @property
     def lines(self) -> dict[str, Choices]:
         """The keys of each row of the tables, short of those that all share."""
+        return self.lines_of(None)
+
+    def lines_of(self, subject: str | None) -> dict[str, Choices]:
         return {
             f"{method}, {variant}" if variant else method: dict(flatten(own)) | dict(flatten(more))
             for variant, more in (self.variants or {"": {}}).items()
             for method, own in self.methods.items()
+            if subject is None or subject in self.only.get(method, self.subjects)
         }
 
     @model_validator(mode="after")
@@ -66,6 +72,8 @@ class Study(Settings):
             ("published", name, [*self.lines]) for own in self.published.values() for name in own
         ]
         named += [("paths", name, [*self.lines]) for name in self.paths]
+        named += [("only", name, [*self.methods]) for name in self.only]
+        named += [("only", name, self.subjects) for own in self.only.values() for name in own]
         for key, name, known in named:
             if name not in known:
                 raise ValueError(

@@ -46,6 +46,8 @@ class Evaluation(BaseModel):
     routes: list[Route] = []
     gain: Step | None = None
     """Of RL's first step, paired over tasks."""
+    total: Step | None = None
+    """Of a trial's `episodes`."""
     controls: dict[str, dict[str, Any]] = {}
     training_tasks: ScoredTasks | None = None
     """Where the test tasks are of other kinds."""

@@ -16,9 +16,9 @@ from metarl_l2f.experiments.differences import (
 from metarl_l2f.experiments.regret import Reference, Regrets, write_regrets
 from metarl_l2f.experiments.seeds import WORST_NOTE, Seeds, mean_curve
 from metarl_l2f.experiments.studies.plan import MAIN_TEST, Study, Trial, evaluation_key, words
-from metarl_l2f.experiments.studies.records import Evaluation, Record, is_finished
+from metarl_l2f.experiments.studies.records import Evaluation, Record, Step, is_finished
 from metarl_l2f.experiments.studies.success import write_success
-from metarl_l2f.reporting.intervals import Estimate, significant
+from metarl_l2f.reporting.intervals import Estimate, estimate, significant
 from metarl_l2f.reporting.plots import (
     adaptation_figure,
     curves_figure,
@@ -131,6 +131,8 @@ def _rows(study: Study, section: _Section) -> Iterator[dict[str, Any]]:
             row["split"] = labels["split"]
         row["checkpoint"] = CHECKPOINT_WORDS.get(labels["checkpoint"], labels["checkpoint"])
         row |= (seeds := line.seeds(section.test)).cells()
+        if totals := [one.total for one in line.evaluations(section.test) if one.total]:
+            row[f"total of {totals[0].episodes} episodes"] = _across_seeds(totals)
         if successes := [step for step in seeds.steps() if "success" in step[0]]:
             shares = (fmean(seed["success"]["mean"] for seed in step) for step in successes)
             row["success, from step 0"] = ", ".join(f"{share:.1%}" for share in shares)
@@ -139,11 +141,23 @@ def _rows(study: Study, section: _Section) -> Iterator[dict[str, Any]]:
                 row["million steps"] = significant(fmean(steps) / 1e6)
             row["minutes"] = significant(fmean(record.seconds for record in records) / 60)
             # A paper's steps need not take as many episodes as ours, so they stand apart.
-            if published := study.published.get(trial.subject, {}).get(trial.method):
+            published = study.published.get(trial.subject, {}).get(trial.method)
+            if isinstance(published, str):
+                row["published"] = published
+            elif published:
                 row["published, from step 0"] = ", ".join(
                     "–" if x is None else str(x) for x in published
                 )
         yield row
+
+
+def _across_seeds(scores: Sequence[Step]) -> Estimate:
+    """A lone seed has its interval across tasks."""
+    return (
+        estimate([one.mean for one in scores])
+        if scores[1:]
+        else Estimate(scores[0].mean, scores[0].ci95)
+    )
 
 
 def _flat_rows(sections: Sequence[_Section]) -> Iterator[dict[str, Any]]:
@@ -176,6 +190,7 @@ def _seed_rows(lines: Sequence[_Line]) -> Iterator[dict[str, Any]]:
                 },
                 **{f"{main.split}_step_{k}": step.mean for k, step in enumerate(main.steps)},
                 **(Estimate.read(main.gain.model_dump()).columns("gain_") if main.gain else {}),
+                **({"total": main.total.mean} if main.total else {}),
                 **{name: control["mean"] for name, control in main.controls.items()},
             }
 

@@ -88,7 +88,7 @@ class Pearl(TrialAlgorithm):
         following = as_vector(state["target"])
         target, totals = from_vector(following, state["target"]), following.new_zeros(2)
         for _ in range(settings.updates):
-            batch = experience.batch(rng)
+            batch = experience.batch(rng, self.config.advantage.discount)
             error, kl, embeddings = sac.critic_losses(judge.weights, target, actor.constants, batch)
             judge.step(judge.gradient(error + settings.kl_weight * kl))
             critics = judge.constants["critics"]
@@ -109,7 +109,7 @@ class Pearl(TrialAlgorithm):
     def sac(self, state: State) -> Sac:
         discount = self.config.advantage.discount
         nothing = Normaliser.of_state(state["reward_normaliser"])(np.zeros(1)).item()
-        return Sac(self.networks, discount, nothing / (1 - discount))
+        return Sac(self.networks, nothing / (1 - discount))
 
     def actor(self, state: State) -> PosteriorActor:
         weights = {"encoder": state["judge"]["encoder"], "policy": state["actor"]["policy"]}

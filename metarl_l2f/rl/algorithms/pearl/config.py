@@ -36,6 +36,8 @@ class PearlSettings(TrialSettings):
     """Transitions of each task for SAC."""
     context_steps: Samples = 64
     """Transitions of each task for the encoder."""
+    return_steps: Annotated[Count, Field(le=100)] = 3
+    """Rewards in a critic's target before it takes a value. SAC's own has 1."""
     rate: Positive = 1e-3
     """Adam's rate."""
     target_rate: Annotated[Positive, Field(le=1)] = 0.01

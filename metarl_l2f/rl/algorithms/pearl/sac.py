@@ -18,6 +18,9 @@ class Batch(NamedTuple):
     observations: Tensor
     actions: Tensor
     rewards: Tensor
+    """The discounted sum over the steps that lead to the next observation."""
+    discounts: Tensor
+    """Over those steps."""
     next_observations: Tensor
     terminated: Tensor
     noise: Tensor
@@ -26,7 +29,6 @@ class Batch(NamedTuple):
 
 class Sac(NamedTuple):
     networks: Networks
-    discount: float
     terminal_value: float
     """Of earning nothing for ever, which is not 0 once the rewards have lost their mean."""
 
@@ -50,7 +52,7 @@ class Sac(NamedTuple):
             - actor["log_temperature"].exp() * log_probs[0]
         )
         later = torch.where(batch.terminated.flatten() > 0, self.terminal_value, later)
-        aims = batch.rewards.flatten() + self.discount * later
+        aims = batch.rewards.flatten() + batch.discounts.flatten() * later
 
         values = networks.values(
             judge["critics"], _beside(batch.observations, embeddings), _flat(batch.actions)

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarl_l2f.envs.family import Array
 from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.policies.recurrent import INPUT_LIMIT
@@ -38,7 +37,10 @@ class Experience:
                 task = int(iteration) % networks.settings.rounds, place
                 visits.setdefault(task, []).append(rows)
                 latest[task] = lengths
-        self._table = torch.cat([rows for own in visits.values() for rows in own])
+        table = torch.cat([rows for own in visits.values() for rows in own])
+        columns = Transitions.of_rows(table, spaces)
+        self._table, self._rewards = table.numpy(), columns.rewards.numpy()[:, 0]
+        self._episode_ends = np.flatnonzero(columns.ended.numpy())
         sizes = np.array([sum(map(len, own)) for own in visits.values()])
         ends = sizes.cumsum()
         recent, last = np.array([(sum(own), own[-1]) for own in latest.values()]).T
@@ -47,17 +49,29 @@ class Experience:
             np.stack([ends - recent, ends - last]),
         )
 
-    def batch(self, rng: np.random.Generator) -> Batch:
+    def batch(self, rng: np.random.Generator, discount: float) -> Batch:
         settings, (seen, paid, changed) = self._networks.settings, self._normalisers
         tasks = rng.integers(self._all.shape[1], size=(settings.update_tasks, 1))
-
-        def drawn(spans: Array, count: int) -> Transitions:
-            rows = rng.integers(*spans[:, tasks], size=(len(tasks), count))
-            return Transitions.of_rows(self._table[torch.from_numpy(rows)], self._spaces)
-
-        read, own = drawn(self._context, settings.context_steps), drawn(self._all, settings.batch)
+        context, first = (
+            rng.integers(*spans[:, tasks], size=(len(tasks), count))
+            for spans, count in (
+                (self._context, settings.context_steps),
+                (self._all, settings.batch),
+            )
+        )
+        # [task, sample, step]: the rows from each on, as far as its episode goes.
+        ahead = first[..., None] + np.arange(settings.return_steps)
+        counts = ahead <= self._episode_ends[np.searchsorted(self._episode_ends, first), None]
+        ahead, steps = np.where(counts, ahead, 0), counts.sum(-1, keepdims=True)
+        weights, discounts = (
+            torch.tensor(x, dtype=torch.float32)
+            for x in (counts * discount ** np.arange(settings.return_steps), discount**steps)
+        )
+        read, own, last = (
+            Transitions.of_rows(torch.from_numpy(self._table[rows]), self._spaces)
+            for rows in (context, first, first + steps[..., 0] - 1)
+        )
         changes = changed(read.next_observations - read.observations) * (1 - read.ended)
-        noise = torch.from_numpy(self._spaces.noise(rng, 2, len(tasks), settings.batch))
         fields = (
             self._networks.context(
                 seen(read.observations), read.actions, paid(read.rewards), changes
@@ -65,9 +79,10 @@ class Experience:
             torch.from_numpy(rng.standard_normal((len(tasks), 1, settings.latent), np.float32)),
             seen(own.observations).clamp(-INPUT_LIMIT, INPUT_LIMIT),
             own.actions,
-            paid(own.rewards),
-            seen(own.next_observations).clamp(-INPUT_LIMIT, INPUT_LIMIT),
-            own.terminated,
-            *noise,
+            (paid(torch.from_numpy(self._rewards[ahead])) * weights).sum(-1, keepdim=True),
+            discounts,
+            seen(last.next_observations).clamp(-INPUT_LIMIT, INPUT_LIMIT),
+            last.terminated,
+            *torch.from_numpy(self._spaces.noise(rng, 2, len(tasks), settings.batch)),
         )
         return Batch(*(field.to(self._device) for field in fields))

@@ -16,14 +16,12 @@ from metarl_l2f.policies.recurrent import INPUT_LIMIT, action_features
 from metarl_l2f.rl.algorithm import REPLAY, Context, Metrics, Rollouts, State
 from metarl_l2f.rl.algorithms.varibad.config import VaribadSettings
 from metarl_l2f.rl.algorithms.varibad.network import BeliefNetwork, as_gaussian
-from metarl_l2f.rl.algorithms.varibad.vae import SEQUENCES, Sample, Vae
+from metarl_l2f.rl.algorithms.varibad.vae import Vae
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.trials.actor import RecurrentActor
 from metarl_l2f.rl.trials.buffer import check_buffer, with_trials
 from metarl_l2f.rl.trials.ppo import Sequences, TrialPpo, Trials
 
-# A thread takes this many pieces of trials.
-CHUNK_SEQUENCES = 32
 MAX_BELIEF_GRADIENT_NORM = 1.0
 # Samples of the task behind an expected reward.
 DRAWS = 64
@@ -39,9 +37,10 @@ class Varibad(TrialPpo):
         own = self.settings = cast(VaribadSettings, self.config.algo)
         self.network = BeliefNetwork(self.config.policy, self.spaces, own.memory, own.latent)
         self.vae = Vae(own, self.network, self.spaces)
+        self._trial_steps = self.config.train.episodes * self.env.horizon
 
     def initial_state(self, key: Key) -> State:
-        vae = to_device(self.vae.initial_weights(), self.device)
+        vae = to_device(self.vae.initial_weights(self._trial_steps), self.device)
         return self._initial_state(self.network.initial_heads()) | {
             "vae": vae,
             "vae_adam": Descent.initial_state(vae),
@@ -75,9 +74,7 @@ class Varibad(TrialPpo):
         seen = self.network.seen(encoder, self._states(encoder, trials.inputs), trials.inputs)
         passed = trials.mask + trials.waits * self.settings.wait_out_episodes
         time = passed.cumsum(1) - passed
-        return torch.cat(
-            [seen, time[..., None] / (self.config.train.episodes * self.env.horizon)], -1
-        )
+        return torch.cat([seen, time[..., None] / self._trial_steps], -1)
 
     def improved_policy(
         self, state: State, trials: Trials, rng: np.random.Generator, iteration: int
@@ -109,20 +106,12 @@ class Varibad(TrialPpo):
         states = self._states(state["vae"], trials.inputs)
         rate = settings.belief_rate * self._rate_share(iteration)
         descent = Descent(state["vae"], rate, state["vae_adam"])
-        weights = states.new_tensor([1, settings.transition_weight, settings.kl_weight]) / SEQUENCES
-        chunks, total = self.pool.slices(SEQUENCES, CHUNK_SEQUENCES), states.new_zeros(3)
-
-        def gradient_of(part: Sample) -> tuple[Tensor, Tensor]:
-            losses = self.vae.losses(descent.weights, part)
-            return descent.gradient(losses @ weights), losses.detach()  # detached, for the log
-
+        weights = states.new_tensor([1, settings.transition_weight, settings.kl_weight])
+        total = torch.zeros_like(weights)
         for _ in range(settings.belief_steps):
-            sample = self.vae.sample(trials, states, rng)
-            gradients, losses = zip(
-                *self.pool.map(gradient_of, map(sample.at, chunks)), strict=True
-            )
-            descent.step(torch.stack(gradients).sum(0), MAX_BELIEF_GRADIENT_NORM)
-            total += torch.stack(losses).sum(0) / (SEQUENCES * settings.belief_steps)
+            losses = self.vae.losses(descent.weights, self.vae.sample(trials, states, rng))
+            descent.step(descent.gradient(losses @ weights), MAX_BELIEF_GRADIENT_NORM)
+            total += losses.detach() / settings.belief_steps  # detached, for the log
         if not total.isfinite().all():
             raise UserError("Training diverged. Start a new run with a lower algo.belief_rate.")
 

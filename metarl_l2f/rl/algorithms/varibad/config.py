@@ -21,9 +21,9 @@ class VaribadSettings(PpoSettings):
     """On decoding next observations beside rewards. Set it where the dynamics vary."""
     decoder_hidden: tuple[Annotated[Count, Field(le=8192)], ...] = (64, 64)
     """Widths of each decoder's hidden layers."""
-    belief_rate: Positive = 3e-3
+    belief_rate: Positive = 6e-3
     """Adam's rate for the encoder and the decoders. It falls as algo.rate does."""
-    belief_steps: Annotated[Count, Field(le=10_000)] = 16
+    belief_steps: Annotated[Count, Field(le=10_000)] = 8
     """Their Adam steps in an iteration."""
     buffer_megabytes: Megabytes = 100
     """Bound on the latest trials that are kept for those steps, in memory and on disk."""

@@ -1,5 +1,7 @@
 """The encoder, whose GRU gives a Gaussian belief at every step, and the policy that reads it."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -11,7 +13,7 @@ from metarl_l2f.policies.mlp import MLP
 from metarl_l2f.policies.policy import Policy
 from metarl_l2f.policies.recurrent import INPUT_LIMIT, Recurrent
 
-LOG_STD_RANGE = -7.0, 2.0
+INITIAL_LOG_STD, LOG_STD_RANGE = -2.0, (-7.0, 2.0)
 
 
 def as_gaussian(beliefs: Tensor) -> Gaussian:
@@ -23,12 +25,18 @@ def as_gaussian(beliefs: Tensor) -> Gaussian:
 class BeliefNetwork(Recurrent):
     def __init__(self, settings: PolicySettings, spaces: Spaces, size: int, latent: int) -> None:
         super().__init__(spaces, size)
-        self._belief = MLP(PolicySettings(hidden=(), output_scale=0.1), size, 2 * latent)
+        self._belief = MLP(PolicySettings(hidden=(), output_scale=1), size, 2 * latent)
         self._policy = Policy(settings, spaces, spaces.features + 2 * latent)
         self._critic = MLP(settings, spaces.features + 2 * latent + 1, outputs=1)
 
-    def initial_encoder(self) -> Tree:
-        return {"memory": self.initial_memory_weights(), "belief": self._belief.initial_weights()}
+    def initial_encoder(self, trial_steps: int) -> Tree:
+        memory, belief = self.initial_memory_weights(), self._belief.initial_weights()
+        # Units start with time scales of up to a trial, since no gradient reaches that far back.
+        _, keeping, _ = memory["gru.bias_hh"].chunk(3)
+        keeping[:] = torch.linspace(0, math.log(trial_steps), self.size)
+        # The prior's noise would drown the first means.
+        belief["output.bias"].chunk(2)[1][:] = INITIAL_LOG_STD
+        return {"memory": memory, "belief": belief}
 
     def initial_heads(self) -> Tree:
         return {"policy": self._policy.initial_weights(), "critic": self._critic.initial_weights()}

@@ -26,7 +26,7 @@ from metarl_l2f.rl.algorithms.varibad.network import BeliefNetwork, as_gaussian
 from metarl_l2f.rl.transitions import Transitions
 
 # An Adam step takes this many pieces of trials, and of each so many beliefs and steps to decode.
-SEQUENCES, BELIEFS, DECODED = 64, 4, 32
+SEQUENCES, BELIEFS, DECODED = 96, 2, 20
 
 
 class Replayed(NamedTuple):
@@ -63,9 +63,6 @@ class Sample(NamedTuple):
     after: Tensor
     rewards: Tensor
 
-    def at(self, index: slice) -> "Sample":
-        return Sample(*(field[index] for field in self))
-
 
 class Vae:
     def __init__(self, settings: VaribadSettings, network: BeliefNetwork, spaces: Spaces) -> None:
@@ -77,8 +74,10 @@ class Vae:
         self._reward = MLP(shape, known + 2 * spaces.features, 1)
         self._transition = MLP(shape, known + spaces.features, spaces.features)
 
-    def initial_weights(self) -> Tree:
-        weights = self._network.initial_encoder() | {"reward": self._reward.initial_weights()}
+    def initial_weights(self, trial_steps: int) -> Tree:
+        weights = self._network.initial_encoder(trial_steps) | {
+            "reward": self._reward.initial_weights()
+        }
         if self._settings.transition_weight:
             weights["transition"] = self._transition.initial_weights()
         return weights
@@ -139,7 +138,7 @@ class Vae:
         )
 
     def losses(self, weights: Tree, part: Sample) -> Tensor:
-        """Of rewards, next observations and the KL, each summed over the sequences."""
+        """Of rewards, next observations and the KL, each a mean over the sequences."""
         states = self._network.states(weights, part.first, part.inputs)
         beliefs = self._network.beliefs(weights, torch.cat([part.first[:, None], states], dim=1))
         # The earlier belief is not detached, as in the paper's code.
@@ -157,7 +156,8 @@ class Vae:
             transition_error = (changes - part.changes[:, None]).square().mean(
                 (1, 2, 3)
             ) @ part.shares
-        return torch.stack([reward_error, transition_error, (kl * part.kl_weights).mean(1).sum()])
+        sums = reward_error, transition_error, (kl * part.kl_weights).mean(1).sum()
+        return torch.stack(sums) / len(states)
 
     def rewards(self, weights: Tree, tasks: Tensor, *steps: Tensor) -> Tensor:
         """[sequence, task, step, 1], for each step's action, change and next observation."""

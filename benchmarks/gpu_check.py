@@ -32,6 +32,7 @@ TOLERANCE = 0.02
 CLASSES, PICTURES = 15, 6
 SHORT = {"train.iterations": 2, "train.tasks": 2, "eval.tasks": 2, "eval.after_training": False}
 NAVIGATION = {"env.horizon": 8, "policy.hidden": [8], "train.episodes": 4, "eval.episodes": 4}
+WITHOUT_UPDATE = "custom", "bayes_optimal", "thompson", "psrl"
 IMAGES = {"task": "folder", "task.image_size": 16, "task.queries": 2, "model.channels": 4}
 
 
@@ -62,8 +63,10 @@ def cases(folder: Path) -> dict[str, Choices]:
     found = {
         f"RL {algo}": NAVIGATION | {"algo": algo}
         for algo in RL.groups.options("algo")
-        if algo != "custom"
+        if algo not in WITHOUT_UPDATE
     }
+    found["RL pearl"]["algo.updates"] = 4
+    found["RL varibad"] |= {"algo.belief_steps": 2, "algo.transition_weight": 1, "algo.epochs": 1}
     found["RL l2f, steps sized by KL"] = NAVIGATION | {"algo": "l2f", "algo.inner_rate": None}
     for algo in SUPERVISED.groups.options("algo"):
         task: Choices = IMAGES | {"task.root": folder / "pictures", "task.cache": folder / "cache"}

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from metarl_l2f.common.settings import Count, Fraction, Settings
 from metarl_l2f.common.streams import Split
-from metarl_l2f.envs.discrete import discrete_info, endless, tiles_picture
+from metarl_l2f.envs.discrete import discrete_info, tiles_picture
 from metarl_l2f.envs.family import Array, Step, Task, TaskFamily
 from metarl_l2f.envs.settings import FamilySettings
 
@@ -68,7 +68,9 @@ class Bandit(TaskFamily):
         arms = actions.reshape(self._luck.shape)
         self._first_pull = 0, arms[0, 0]
         pays = self._luck < np.take_along_axis(self._chances, arms, axis=1)
-        return endless(self._nothing(), pays.astype(float))
+        return Step(
+            self._nothing(), pays.astype(float), np.ones_like(pays), np.zeros_like(pays), {}
+        )
 
     def render(self) -> Array:
         return tiles_picture(self._chances[:1], self._first_pull)

@@ -21,6 +21,8 @@ PACKAGE = "metarl_l2f.rl.algorithms"
 class AlgorithmSettings(Settings):
     method_keys: ClassVar[tuple[str, ...]] = ("type",)
     """What a method's name stands for. A variant that changes one of these needs its own name."""
+    search_ranges: ClassVar[Mapping[str, list[float]]] = {}
+    """What the tuner searches besides, or in place of, the ranges that all algorithms share."""
 
     name: Annotated[str, Field(min_length=1)]
     """The method's name in tables and legends."""

@@ -78,6 +78,7 @@ def test_a_search_from_elsewhere_imports_nothing_unasked(command):
         ({"algo": "pretrain", "algo.inner_rate": None}, {"trpo.max_kl", "algo.inner_kl"}),
         ({"algo": "promp"}, {"promp.rate", "promp.clip", "algo.inner_rate"}),
         ({"algo": "rl2"}, {"algo.rate", "algo.entropy"}),
+        ({"algo": "varibad"}, {"algo.rate", "algo.entropy", "algo.kl_weight"}),
     ],
 )
 def test_each_algorithm_searches_what_it_reads(keys, own):

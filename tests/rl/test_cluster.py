@@ -89,8 +89,10 @@ def test_the_default_cluster_is_closed_gives_the_same_episodes_and_ends():
 
 
 @pytest.mark.slow
-def test_rl2_gives_the_run_of_local_threads(cluster):
-    choices = TINY | {"algo": "rl2", "algo.memory": 7, "train.tasks": 5, "workers": 1}
+@pytest.mark.parametrize("algo", ["rl2", "varibad", "pearl"])
+def test_a_method_with_a_memory_gives_the_run_of_local_threads(cluster, algo):
+    small = {"algo.updates": 2} if algo == "pearl" else {"algo.memory": 7}
+    choices = TINY | small | {"algo": algo, "train.tasks": 5, "workers": 1}
     on_dask = {"rollouts": "dask", "rollouts.address": cluster.scheduler_address, "out": "dask"}
     runs = [metarl_l2f.train(choices | own) for own in (on_dask, {"out": "local"})]
     assert_same_run("dask", "local")

@@ -108,7 +108,7 @@ def test_cuda_does_not_synchronise_in_conjugate_gradient():
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("algo", ["l2f", "rl2"])
+@pytest.mark.parametrize("algo", ["l2f", "rl2", "varibad", "pearl"])
 def test_a_checkpoint_moves_between_cpu_and_gpu(algo):
     metarl_l2f.train(TINY | NO_EVALUATION | {"algo": algo, "out": "run", "device": "cuda"})
     for iterations, device in ((3, "cpu"), (4, "cuda")):

@@ -29,11 +29,12 @@ from metarl_l2f.common.tensors import as_vector, flattened, from_vector, under
 from metarl_l2f.envs.family import FamilyInfo
 from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.rl.algorithm import Context
-from metarl_l2f.rl.algorithms.rl2 import Rl2, Sequences, Trials
+from metarl_l2f.rl.algorithms.rl2 import Rl2
 from metarl_l2f.rl.iteration import run_iteration
 from metarl_l2f.rl.maths.advantages import AdvantageSettings, generalised_advantages
 from metarl_l2f.rl.maths.ppo import clipped_objective
 from metarl_l2f.rl.rollouts.sampler import Sampler, SamplerSpec
+from metarl_l2f.rl.trials.ppo import Sequences, Trials
 
 RL2 = {"algo": "rl2", "algo.memory": 7, "algo.sequence_length": 5, "algo.minibatches": 2}
 GOALS = [{"goal": [0.4, 0.4]}, {"goal": [-0.4, -0.4]}, {"goal": [0.4, -0.4]}]
@@ -286,7 +287,7 @@ def test_the_commands_put_it_beside_maml_on_episodes_used(command):
         ("algo=rl2 eval.later_rate_factor=1", "only to methods that take gradient steps"),
         ("algo=rl2 algo.memmory=8", "Did you mean 'memory'"),
         ("algo=rl2 algo.memory=0", "algo.memory=0"),
-        ("algo=rl2 policy.module=my:Net", "recurrent network of its own"),
+        ("algo=rl2 policy.module=my:Net", "has networks of its own"),
         ("algo=rl2 algo.name=maml", "Give your variant its own"),
         ("algo.type=rl3", "Did you mean 'rl2'"),
         ("algo=rl2 train.tasks=100000000", "GB of memory"),

@@ -35,8 +35,8 @@ LOG_RATIO, EDGE_SHARE, DIGITS = 10, 0.1, 3
 
 
 def default_space(config: Config, is_continuous: bool) -> Space:
-    read = config.effective()
-    ranges = {key: ends for key, ends in RANGES.items() if key in read}
+    read, known = config.effective(), RANGES | dict(config.algo.search_ranges)
+    ranges = {key: ends for key, ends in known.items() if key in read}
     if not is_continuous:
         ranges.pop("policy.initial_std", None)
     if rate := read.get("algo.inner_rate"):

@@ -1,6 +1,7 @@
 """The `algo.*` settings of PEARL."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -13,6 +14,12 @@ Samples = Annotated[Count, Field(le=4096)]
 
 
 class PearlSettings(TrialSettings):
+    search_ranges: ClassVar[Mapping[str, list[float]]] = {
+        "advantage.discount": [0.8, 0.995],
+        "algo.kl_weight": [0.001, 1.0],
+        "algo.rate": [3e-4, 3e-3],
+    }
+
     name: Annotated[str, Field(min_length=1)] = "pearl"
     """The method's name in tables and legends."""
     type: Literal["pearl"] = "pearl"

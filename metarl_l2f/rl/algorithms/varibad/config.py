@@ -1,6 +1,7 @@
 """The `algo.*` settings of VariBAD. Those of its PPO are RL²'s."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,6 +11,8 @@ from metarl_l2f.rl.trials.ppo import PpoSettings
 
 
 class VaribadSettings(PpoSettings):
+    search_ranges: ClassVar[Mapping[str, list[float]]] = {"algo.kl_weight": [0.1, 10.0]}
+
     name: Annotated[str, Field(min_length=1)] = "varibad"
     """The method's name in tables and legends."""
     type: Literal["varibad"] = "varibad"

@@ -28,6 +28,7 @@ nav:
       - runs.md
       - CHANGELOG.md
   - Results:
+      - leaderboard.md
       - results.md
       - few-shot-results.md
       - performance.md

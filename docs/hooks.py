@@ -61,7 +61,8 @@ def _sections() -> Iterator[tuple[str, list[tuple[str, str]]]]:
     yield "RL runs", without(Config(), "env.", "algo.")
     for name, algorithm in algorithms().items():
         if name != "baselines":  # which have MAML's
-            yield f"algo={name}", list(key_entries(algorithm.settings_class.parse({}), "algo."))
+            title = algorithm.settings_class.model_fields["name"].default
+            yield f"algo={title}", list(key_entries(algorithm.settings_class.parse({}), "algo."))
     for name in RL.groups.options("env"):
         env = training_config(RL, {"env": name} | ({"env.id": "ID"} if name == "gym" else {})).env
         yield f"env={name}", list(key_entries(env, "env."))

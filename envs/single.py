@@ -47,7 +47,8 @@ class SingleEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         step = self._family.step(np.asarray(action)[None, None])
         self._steps += 1
-        truncated = step.truncated.item() or self._steps >= self._family.info.horizon
+        is_late = self._steps >= self._family.info.horizon and not step.terminated.item()
+        truncated = step.truncated.item() or is_late
         info = {name: values.item() for name, values in step.infos.items()}
         return (
             self._seen(step.observations),

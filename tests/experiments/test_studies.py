@@ -188,3 +188,25 @@ def test_every_committed_record_belongs_to_a_built_in_study():
     found = {file.relative_to(records).with_suffix("").as_posix() for file in files}
     assert found
     assert found <= planned
+
+
+def test_a_method_runs_only_where_it_applies_and_a_trial_has_its_total(command):
+    study = {
+        "envs": ["gridworld", "bandit"],
+        "settings": {"eval.tasks": 21, "eval.episodes": 1},
+        "methods": {"best": {"algo": "bayes_optimal"}, "Thompson": {"algo": "thompson"}},
+        "only": {"Thompson": ["bandit"]},
+        "published": {"bandit": {"Thompson": "5.7 in total"}},
+    }
+    assert command("study", written(study), "jobs=1")[::2] == (0, "")
+    rows = read_csv("results/mine/seeds.csv")
+    assert [(row["env"], row["method"]) for row in rows] == [
+        ("gridworld", "best"),
+        ("bandit", "best"),
+        ("bandit", "Thompson"),
+    ]
+    assert float(rows[0]["total"]) == pytest.approx(37.214, abs=1e-3)
+    text = Path("results/mine/returns.md").read_text(encoding="utf-8")
+    assert all(part in text for part in ("total of 4 episodes", "| 37.2 [", "| 5.7 in total |"))
+    mistaken = written(study | {"only": {"Thompson": ["bandits"]}})
+    assert "Did you mean 'bandit'" in command("study", mistaken).err

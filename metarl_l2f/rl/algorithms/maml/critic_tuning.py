@@ -161,12 +161,14 @@ class _Learner:
                 kept.append(rows)
         tables = [self._scaled(task) for task in range(len(self._rows))]
         ends, shape = np.cumsum([len(one) for one in tables]), (CRITIC_STEPS + JOINT_STEPS, SAMPLES)
-        rows = [
+        chosen = [
             rng.integers(end - len(table), end, shape)
             for rng, end, table in zip(self._rngs, ends, tables, strict=True)
         ]
         noise = [self._spaces.noise(rng, *shape) for rng in self._rngs]
-        draws = (torch.from_numpy(np.stack(own, axis=1)).to(self._device) for own in (rows, noise))
+        draws = (
+            torch.from_numpy(np.stack(own, axis=1)).to(self._device) for own in (chosen, noise)
+        )
         return torch.cat(tables).to(self._device), _Draws(*draws)
 
     def _scaled(self, task: int) -> Tensor:

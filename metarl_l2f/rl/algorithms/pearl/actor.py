@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,11 +52,14 @@ class PosteriorActor(Actor):
     def act(self, carry: Array, *inputs: Array) -> tuple[Array, Array, Extras]:
         observation, last_action, last_reward, starts, noise = inputs
         with torch.inference_mode():
-            floats = (
-                torch.tensor(x, dtype=torch.float32)
-                for x in (carry, observation, last_action, last_reward)
+            floats = partial(torch.tensor, dtype=torch.float32)
+            policy, after = self._step(
+                floats(carry),
+                floats(observation),
+                floats(last_action),
+                floats(last_reward),
+                torch.tensor(starts),
             )
-            policy, after = self._step(*floats, torch.tensor(starts))
             return policy.sample(torch.from_numpy(noise)).numpy(), after.numpy(), {}
 
     def of_tasks(self, tasks: slice) -> Actor:

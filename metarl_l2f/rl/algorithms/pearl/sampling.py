@@ -53,7 +53,7 @@ class Experience:
         settings, (seen, paid, changed) = self._networks.settings, self._normalisers
         tasks = rng.integers(self._all.shape[1], size=(settings.update_tasks, 1))
         context, first = (
-            rng.integers(*spans[:, tasks], size=(len(tasks), count))
+            rng.integers(spans[0, tasks], spans[1, tasks], size=(len(tasks), count))
             for spans, count in (
                 (self._context, settings.context_steps),
                 (self._all, settings.batch),

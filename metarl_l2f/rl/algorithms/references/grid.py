@@ -6,7 +6,6 @@ followed for as long as nothing has paid. A* finds that route.
 
 import heapq
 from functools import cache
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +13,8 @@ import numpy as np
 from metarl_l2f.common.errors import UserError
 from metarl_l2f.envs.gridworld import GOAL_REWARD, MOVES, STEP_REWARD, Cell, GridworldSettings
 
-# Entries of the assignment problems that a search may solve, which is some seconds' worth.
-MAX_WORK = 50_000_000
+# Entries that an assignment problem counts as, and that a search may solve: some seconds' worth.
+LEAST_WORK, MAX_WORK = 1000, 100_000_000
 
 
 class Search(NamedTuple):
@@ -23,6 +22,18 @@ class Search(NamedTuple):
     """Of all episodes, end to end, until no goal is left."""
     total: float
     """The expected return of a trial."""
+
+
+class _Route(NamedTuple):
+    """The greatest hope sorts first, and among equal ones the longest route."""
+
+    minus_hope: int
+    minus_length: int
+    moves: tuple[int, ...]
+    won: int
+    """Paying steps, summed over the goals that it has come by."""
+    cell: Cell
+    left: frozenset[int]
 
 
 @cache
@@ -44,29 +55,23 @@ def best_search(grid: GridworldSettings, episodes: int) -> Search:
         gains = paid[own, step:] * in_reach
         return int(gains[linear_sum_assignment(gains, maximize=True)].sum())
 
-    # Among equal hopes the longest route comes first.
-    order, work, reached = count(), 0, set()
-    routes = [(0, 0, next(order), 0, (0, 0), frozenset(range(len(goals))), ())]
+    routes, work, reached = [_Route(0, 0, (), 0, (0, 0), frozenset(range(len(goals))))], 0, set()
     while True:
-        *_, won, cell, left, moves = heapq.heappop(routes)
+        _, _, moves, won, cell, left = heapq.heappop(routes)
         if not left or (step := len(moves)) == steps:
             total = steps * STEP_REWARD + (GOAL_REWARD - STEP_REWARD) * won / len(goals)
             return Search(moves, total)
         if (step, cell, left) in reached:
             continue
         reached.add((step, cell, left))
-        if (work := work + len(MOVES) * paid.size) > MAX_WORK:
+        if (work := work + len(MOVES) * max(paid.size, LEAST_WORK)) > MAX_WORK:
             raise UserError(
                 "The Bayes-optimal route of this grid takes too long to find. Lower env.size or "
                 "eval.steps, or use the default env.horizon."
             )
         for move, (x, y) in enumerate((cell + MOVES).clip(0, grid.size - 1).tolist()):
             found = {goal for goal in left if goals[goal] == (x, y)}
-            gained, after = (
-                won + sum(paid[goal, step] for goal in found),
-                (x, y) if (step + 1) % horizon else (0, 0),
-            )
-            best = gained + hope(after, step + 1, left - found)
-            heapq.heappush(
-                routes, (-best, -step, next(order), gained, after, left - found, (*moves, move))
-            )
+            gained, rest = won + int(paid[list(found), step].sum()), left - found
+            after = (x, y) if (step + 1) % horizon else (0, 0)
+            best = gained + hope(after, step + 1, rest)
+            heapq.heappush(routes, _Route(-best, -step, (*moves, move), gained, after, rest))

@@ -109,7 +109,7 @@ class Vae:
             seen(now.next_observations).clamp(-INPUT_LIMIT, INPUT_LIMIT),
             paid(now.rewards),
         )
-        return Replayed(*(field.to(device) for field in fields), lengths)
+        return Replayed._make([*(field.to(device) for field in fields), lengths])
 
     def sample(self, trials: Replayed, states: Tensor, rng: np.random.Generator) -> Sample:
         """`states` are the GRU's after each step of the trials."""

@@ -13,8 +13,9 @@ from metarl_l2f.policies.distributions import Squashed
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.algorithm import REPLAY
 from metarl_l2f.rl.algorithms.pearl.network import posterior
-from metarl_l2f.rl.algorithms.pearl.sampling import NORMALISERS, Experience
+from metarl_l2f.rl.algorithms.pearl.sampling import Experience
 from metarl_l2f.rl.iteration import run_iteration
+from metarl_l2f.rl.trials.algorithm import normalisers_of
 
 PEARL = {"algo": "pearl", "algo.latent": 2, "algo.updates": 2, "algo.encoder_hidden": [6]}
 PEARL |= {
@@ -129,7 +130,7 @@ def test_an_episodes_embedding_is_one_draw_from_the_posterior_of_all_earlier_tra
     with tiny_setup(PEARL) as setup:
         algorithm, (state, _) = setup.algorithm, run_iteration(setup, setup.initial_state(), 1)
         first, second, third = stages(setup, [{"goal": [5, 5]}], 500, 2, state=state)
-    seen, paid, changed = (Normaliser.of_state(state[name]) for name in NORMALISERS)
+    seen, paid, changed = normalisers_of(state)
     evidence = 0
     for played in (first.trajectories, second.trajectories):
         changes = (

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 import metarl_l2f
 from metarl_l2f.common.tensors import as_vector, flattened, from_vector
-from metarl_l2f.rl.algorithms.varibad import vae
+from metarl_l2f.rl.algorithms.varibad import pieces
 from metarl_l2f.rl.iteration import run_iteration
 from metarl_l2f.rl.trials.buffer import with_trials
 
@@ -29,7 +29,7 @@ def ragged():
     (part,) = with_trials({}, 1, played, 1).values()
     rows = part["rows"].split(part["lengths"].sum(1).tolist())
     assert len(set(map(len, rows))) > 1
-    return algorithm, state, played, algorithm.vae.replayed(state, rows, torch.device("cpu"))
+    return algorithm, state, played, algorithm.cutter.replayed(state, rows)
 
 
 def test_the_encoder_reads_the_same_steps_in_rollouts_in_ppo_and_from_the_buffer(ragged):
@@ -94,9 +94,9 @@ def plain_losses(algorithm, weights, trials):
 
 def test_the_sampled_loss_estimates_the_papers_sums(ragged, monkeypatch):
     algorithm, state, _, trials = ragged
-    monkeypatch.setattr(vae, "SEQUENCES", 20_000)
+    monkeypatch.setattr(pieces, "SEQUENCES", 20_000)
     weights = state["vae"]
-    sample = algorithm.vae.sample(
+    sample = algorithm.cutter.pieces(
         trials, algorithm._states(weights, trials.inputs), np.random.default_rng(0)
     )
     found = algorithm.vae.losses(weights, sample._replace(noise=0 * sample.noise))
@@ -108,7 +108,7 @@ def test_the_sampled_loss_estimates_the_papers_sums(ragged, monkeypatch):
 
 def test_the_losss_gradient_goes_through_the_sample_and_the_earlier_belief(ragged):
     algorithm, state, _, trials = ragged
-    sample = algorithm.vae.sample(
+    sample = algorithm.cutter.pieces(
         trials, algorithm._states(state["vae"], trials.inputs), np.random.default_rng(0)
     )
     sample = sample._make(x.double() if x.is_floating_point() else x for x in sample)

@@ -23,6 +23,12 @@ MIN_VARIANCE = 1e-20
 MIN_CHANGE_VARIANCE = 1e-6
 
 
+def normalisers_of(state: State) -> tuple[Normaliser, ...]:
+    """Of observations, rewards and changes, in a state that has all three."""
+    names = "normaliser", "reward_normaliser", "change_normaliser"
+    return tuple(Normaliser.of_state(state[name]) for name in names)
+
+
 class TrialSettings(AlgorithmSettings):
     @property
     def shared_keys(self) -> set[str]:

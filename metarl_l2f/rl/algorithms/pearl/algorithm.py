@@ -19,10 +19,10 @@ from metarl_l2f.rl.algorithms.pearl.actor import PosteriorActor
 from metarl_l2f.rl.algorithms.pearl.config import PearlSettings
 from metarl_l2f.rl.algorithms.pearl.network import Networks
 from metarl_l2f.rl.algorithms.pearl.sac import Sac
-from metarl_l2f.rl.algorithms.pearl.sampling import NORMALISERS, Experience
+from metarl_l2f.rl.algorithms.pearl.sampling import Experience
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.trajectories import EPISODE, Memory, Trajectories
-from metarl_l2f.rl.trials.algorithm import MIN_VARIANCE, TrialAlgorithm
+from metarl_l2f.rl.trials.algorithm import MIN_VARIANCE, TrialAlgorithm, normalisers_of
 from metarl_l2f.rl.trials.buffer import check_buffer, with_trials
 
 INITIAL_TEMPERATURE = 0.1
@@ -37,10 +37,8 @@ class Pearl(TrialAlgorithm):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.settings, self._sample_tasks = (
-            cast(PearlSettings, self.config.algo),
-            context.sample_tasks,
-        )
+        self.settings = cast(PearlSettings, self.config.algo)
+        self._sample_tasks = context.sample_tasks
         if self.spaces.choices:
             raise UserError(
                 f"algo={self.settings.name} needs continuous actions, and this environment's are "
@@ -54,7 +52,7 @@ class Pearl(TrialAlgorithm):
         actor = {"policy": weights.pop("policy"), "log_temperature": temperature}
         return self._initial_normalisers() | {
             "change_normaliser": Normaliser.fixed(np.ones(self.spaces.features)).state(),
-            "judge": weights,
+            "judge": weights,  # the encoder and the critics, which share a loss
             "judge_adam": Descent.initial_state(weights),
             "target": mapped(torch.clone, weights["critics"]),
             "actor": actor,
@@ -81,10 +79,8 @@ class Pearl(TrialAlgorithm):
     def learned(self, state: State, rng: np.random.Generator) -> tuple[State, Metrics]:
         settings, sac = self.settings, self.sac(state)
         experience = Experience(state, self.networks, self.spaces, self.device)
-        judge, actor = (
-            Descent(state[name], settings.rate, state[f"{name}_adam"])
-            for name in ("judge", "actor")
-        )
+        judge = Descent(state["judge"], settings.rate, state["judge_adam"])
+        actor = Descent(state["actor"], settings.rate, state["actor_adam"])
         following = as_vector(state["target"])
         target, totals = from_vector(following, state["target"]), following.new_zeros(2)
         for _ in range(settings.updates):
@@ -113,9 +109,8 @@ class Pearl(TrialAlgorithm):
 
     def actor(self, state: State) -> PosteriorActor:
         weights = {"encoder": state["judge"]["encoder"], "policy": state["actor"]["policy"]}
-        normalisers = tuple(Normaliser.of_state(state[name]) for name in NORMALISERS)
         arrays = mapped(lambda x: x.cpu().numpy(), weights)
-        return PosteriorActor(self.networks, arrays, normalisers, self.env.horizon)
+        return PosteriorActor(self.networks, arrays, normalisers_of(state), self.env.horizon)
 
     def update_bytes(self, tasks: int, steps: int, is_training: bool) -> int:
         own = self.settings

@@ -4,15 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from metarl_l2f.common.tensors import Tree
+from metarl_l2f.envs.family import Array
 from metarl_l2f.envs.spaces import Spaces
-from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.policies.recurrent import INPUT_LIMIT
 from metarl_l2f.rl.algorithm import REPLAY, State
 from metarl_l2f.rl.algorithms.pearl.network import Networks
 from metarl_l2f.rl.algorithms.pearl.sac import Batch
 from metarl_l2f.rl.transitions import Transitions
-
-NORMALISERS = "normaliser", "reward_normaliser", "change_normaliser"
+from metarl_l2f.rl.trials.algorithm import normalisers_of
 
 
 class Experience:
@@ -26,63 +26,70 @@ class Experience:
         self, state: State, networks: Networks, spaces: Spaces, device: torch.device
     ) -> None:
         self._networks, self._spaces, self._device = networks, spaces, device
-        self._normalisers = [Normaliser.of_state(state[name]).in_torch() for name in NORMALISERS]
-        visits: dict[tuple[int, int], list[Tensor]] = {}
-        latest: dict[tuple[int, int], list[int]] = {}
-        for iteration, part in state[REPLAY].items():
-            trials = part["rows"].split(part["lengths"].sum(1).tolist())
-            for place, (rows, lengths) in enumerate(
-                zip(trials, part["lengths"].tolist(), strict=True)
-            ):
-                task = int(iteration) % networks.settings.rounds, place
-                visits.setdefault(task, []).append(rows)
-                latest[task] = lengths
-        table = torch.cat([rows for own in visits.values() for rows in own])
+        self._normalisers = [one.in_torch() for one in normalisers_of(state)]
+        tasks = _by_task(state[REPLAY], networks.settings.rounds)
+        table = torch.cat([rows for trials in tasks for rows, _ in trials])
         columns = Transitions.of_rows(table, spaces)
         self._table, self._rewards = table.numpy(), columns.rewards.numpy()[:, 0]
         self._episode_ends = np.flatnonzero(columns.ended.numpy())
-        sizes = np.array([sum(map(len, own)) for own in visits.values()])
-        ends = sizes.cumsum()
-        recent, last = np.array([(sum(own), own[-1]) for own in latest.values()]).T
-        self._all, self._context = (
-            np.stack([ends - sizes, ends]),
-            np.stack([ends - recent, ends - last]),
-        )
+        sizes = np.array([sum(len(rows) for rows, _ in trials) for trials in tasks])
+        ends, latest = sizes.cumsum(), np.array([trials[-1][1] for trials in tasks])
+        # For each task, the first of its rows and the one after its last.
+        self._all = ends - sizes, ends
+        self._context = ends - latest.sum(1), ends - latest[:, -1]
 
     def batch(self, rng: np.random.Generator, discount: float) -> Batch:
         settings, (seen, paid, changed) = self._networks.settings, self._normalisers
-        tasks = rng.integers(self._all.shape[1], size=(settings.update_tasks, 1))
-        context, first = (
-            rng.integers(spans[0, tasks], spans[1, tasks], size=(len(tasks), count))
-            for spans, count in (
-                (self._context, settings.context_steps),
-                (self._all, settings.batch),
-            )
-        )
-        # [task, sample, step]: the rows from each on, as far as its episode goes.
-        ahead = first[..., None] + np.arange(settings.return_steps)
-        counts = ahead <= self._episode_ends[np.searchsorted(self._episode_ends, first), None]
-        ahead, steps = np.where(counts, ahead, 0), counts.sum(-1, keepdims=True)
-        weights, discounts = (
-            torch.tensor(x, dtype=torch.float32)
-            for x in (counts * discount ** np.arange(settings.return_steps), discount**steps)
-        )
-        read, own, last = (
-            Transitions.of_rows(torch.from_numpy(self._table[rows]), self._spaces)
-            for rows in (context, first, first + steps[..., 0] - 1)
-        )
+        tasks = rng.integers(len(self._all[0]), size=(settings.update_tasks, 1))
+
+        def drawn(spans: tuple[Array, Array], count: int) -> Array:
+            return rng.integers(spans[0][tasks], spans[1][tasks], size=(len(tasks), count))
+
+        read = self._at(drawn(self._context, settings.context_steps))
         changes = changed(read.next_observations - read.observations) * (1 - read.ended)
+        context = seen(read.observations), read.actions, paid(read.rewards), changes
+        own = self._at(first := drawn(self._all, settings.batch))
+        rewards, discounts, last = self._ahead(first, discount)
         fields = (
-            self._networks.context(
-                seen(read.observations), read.actions, paid(read.rewards), changes
-            ),
+            self._networks.context(*context),
             torch.from_numpy(rng.standard_normal((len(tasks), 1, settings.latent), np.float32)),
             seen(own.observations).clamp(-INPUT_LIMIT, INPUT_LIMIT),
             own.actions,
-            (paid(torch.from_numpy(self._rewards[ahead])) * weights).sum(-1, keepdim=True),
+            rewards,
             discounts,
             seen(last.next_observations).clamp(-INPUT_LIMIT, INPUT_LIMIT),
             last.terminated,
             *torch.from_numpy(self._spaces.noise(rng, 2, len(tasks), settings.batch)),
         )
         return Batch(*(field.to(self._device) for field in fields))
+
+    def _at(self, rows: Array) -> Transitions:
+        return Transitions.of_rows(torch.from_numpy(self._table[rows]), self._spaces)
+
+    def _ahead(self, first: Array, discount: float) -> tuple[Tensor, Tensor, Transitions]:
+        """From each row on, within its episode: the return, its discount, and its last step."""
+        offsets, (_, paid, _) = np.arange(self._networks.settings.return_steps), self._normalisers
+        rows = first[..., None] + offsets
+        is_real = rows <= self._episode_ends[np.searchsorted(self._episode_ends, first), None]
+        rewards, steps = paid(torch.from_numpy(self._rewards[rows * is_real])), is_real.sum(-1)
+        returns = (rewards * torch.tensor(is_real * discount**offsets).float()).sum(
+            -1, keepdim=True
+        )
+        return (
+            returns,
+            torch.tensor(discount ** steps[..., None]).float(),
+            self._at(first + steps - 1),
+        )
+
+
+def _by_task(buffer: Tree, rounds: int) -> list[list[tuple[Tensor, list[int]]]]:
+    """Each task's trials, oldest first, as their rows and their episodes' lengths."""
+    found: dict[tuple[int, int], list[tuple[Tensor, list[int]]]] = {}
+    for iteration, part in buffer.items():
+        rows, lengths = (
+            part["rows"].split(part["lengths"].sum(1).tolist()),
+            part["lengths"].tolist(),
+        )
+        for place, trial in enumerate(zip(rows, lengths, strict=True)):
+            found.setdefault((int(iteration) % rounds, place), []).append(trial)
+    return list(found.values())

@@ -16,9 +16,11 @@ from metarl_l2f.policies.recurrent import INPUT_LIMIT, action_features
 from metarl_l2f.rl.algorithm import REPLAY, Context, Metrics, Rollouts, State
 from metarl_l2f.rl.algorithms.varibad.config import VaribadSettings
 from metarl_l2f.rl.algorithms.varibad.network import BeliefNetwork, as_gaussian
+from metarl_l2f.rl.algorithms.varibad.pieces import Cutter, drawn_trials
 from metarl_l2f.rl.algorithms.varibad.vae import Vae
 from metarl_l2f.rl.keys import Key
 from metarl_l2f.rl.trials.actor import RecurrentActor
+from metarl_l2f.rl.trials.algorithm import normalisers_of
 from metarl_l2f.rl.trials.buffer import check_buffer, with_trials
 from metarl_l2f.rl.trials.ppo import Sequences, TrialPpo, Trials
 
@@ -37,6 +39,7 @@ class Varibad(TrialPpo):
         own = self.settings = cast(VaribadSettings, self.config.algo)
         self.network = BeliefNetwork(self.config.policy, self.spaces, own.memory, own.latent)
         self.vae = Vae(own, self.network, self.spaces)
+        self.cutter = Cutter(own, self.network, self.spaces, self.device)
         self._trial_steps = self.config.train.episodes * self.env.horizon
 
     def initial_state(self, key: Key) -> State:
@@ -98,10 +101,8 @@ class Varibad(TrialPpo):
     def improved_belief(
         self, state: State, rng: np.random.Generator, iteration: int
     ) -> tuple[State, Metrics]:
-        settings, trials = (
-            self.settings,
-            self.vae.replayed(state, _chosen(state[REPLAY], rng), self.device),
-        )
+        settings = self.settings
+        trials = self.cutter.replayed(state, drawn_trials(state[REPLAY], rng))
         # A piece starts from the state that the weights at the start of these steps give it.
         states = self._states(state["vae"], trials.inputs)
         rate = settings.belief_rate * self._rate_share(iteration)
@@ -109,7 +110,7 @@ class Varibad(TrialPpo):
         weights = states.new_tensor([1, settings.transition_weight, settings.kl_weight])
         total = torch.zeros_like(weights)
         for _ in range(settings.belief_steps):
-            losses = self.vae.losses(descent.weights, self.vae.sample(trials, states, rng))
+            losses = self.vae.losses(descent.weights, self.cutter.pieces(trials, states, rng))
             descent.step(descent.gradient(losses @ weights), MAX_BELIEF_GRADIENT_NORM)
             total += losses.detach() / settings.belief_steps  # detached, for the log
         if not total.isfinite().all():
@@ -126,9 +127,7 @@ class Varibad(TrialPpo):
 
     def expected_rewards(self, state: State, carries: Array, places: Array) -> Array:
         """For a step that stays at each place."""
-        seen, paid, changed = (
-            Normaliser.of_state(state[f"{name}normaliser"]) for name in ("", "reward_", "change_")
-        )
+        seen, paid, changed = normalisers_of(state)
         stay = action_features(torch.zeros(len(places), self.spaces.action_size), self.spaces)
         arrays = stay.float().numpy(), changed(np.zeros_like(places)), seen(places)
         steps = [self._tensor(x)[None].clamp(-INPUT_LIMIT, INPUT_LIMIT) for x in arrays]
@@ -154,14 +153,3 @@ class Varibad(TrialPpo):
             return torch.autograd.grad(loss, vector)[0]
 
         return self._ppo_step(state, minibatch.mask, gradient_of, iteration)
-
-
-def _chosen(buffer: Tree, rng: np.random.Generator) -> list[Tensor]:
-    """The rows of as many trials as an iteration plays, from anywhere in the buffer."""
-    parts = list(buffer.values())
-    count, chosen = len(parts[-1]["lengths"]), []
-    for part, trial in rng.integers([len(parts), count], size=(count, 2)):
-        lengths = parts[part]["lengths"].numpy().sum(1)
-        start = lengths[:trial].sum()
-        chosen.append(parts[part]["rows"][start : start + lengths[trial]])
-    return chosen

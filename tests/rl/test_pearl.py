@@ -9,10 +9,13 @@ from torch.testing import assert_close
 
 from metarl_l2f.adaptation.adam import Descent
 from metarl_l2f.common.tensors import flattened
+from metarl_l2f.envs.spaces import vector_spaces
+from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.policies.distributions import Squashed
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.rl.algorithm import REPLAY
-from metarl_l2f.rl.algorithms.pearl.network import posterior
+from metarl_l2f.rl.algorithms.pearl.config import PearlSettings
+from metarl_l2f.rl.algorithms.pearl.network import Networks
 from metarl_l2f.rl.algorithms.pearl.sampling import Experience
 from metarl_l2f.rl.iteration import run_iteration
 from metarl_l2f.rl.trials.algorithm import normalisers_of
@@ -38,11 +41,15 @@ def learner():
     return algorithm, state, batch
 
 
-def test_the_product_of_gaussians_by_hand():
-    # N(1, 1) and N(4, 1/2) have precisions 1 and 2, so their product is N(3, 1/3).
-    mean, log_std = posterior(torch.tensor([[1.0 * 1, 1], [4 * 2, 2]]).sum(0))
-    assert (mean.item(), log_std.exp().item() ** 2) == pytest.approx((3, 1 / 3))
-    assert [part.item() for part in posterior(torch.zeros(2))] == [0, 0]
+# N(1, 1) and N(4, 1/2) have precisions 1 and 2, and N(0, 1) adds another 1.
+@pytest.mark.parametrize(("prior_factor", "product"), [(False, (3, 1 / 3)), (True, (9 / 4, 1 / 4))])
+def test_the_product_of_gaussians_by_hand(prior_factor, product):
+    networks = Networks(
+        PearlSettings(prior_factor=prior_factor), PolicySettings(), vector_spaces(1, 1)
+    )
+    mean, log_std = networks.posterior(torch.tensor([[1.0 * 1, 1], [4 * 2, 2]]).sum(0))
+    assert (mean.item(), log_std.exp().item() ** 2) == pytest.approx(product)
+    assert [part.item() for part in networks.posterior(torch.zeros(2))] == [0, 0]
 
 
 def test_a_squashed_sample_has_the_density_of_a_transformed_normal():
@@ -145,7 +152,9 @@ def test_an_episodes_embedding_is_one_draw_from_the_posterior_of_all_earlier_tra
         torch.tensor(third.trajectories.memory.carry[0]),
     )
     assert (prior_draws.mean(), prior_draws.std()) == pytest.approx((0, 1), abs=0.1)
-    assert_close(last[:, :2], posterior(evidence).sample(last[:, -2:]), atol=1e-5, rtol=0)
+    assert_close(
+        last[:, :2], algorithm.networks.posterior(evidence).sample(last[:, -2:]), atol=1e-5, rtol=0
+    )
     assert abs(np.corrcoef(prior_draws[:, 0], last[:, -2])[0, 1]) < 0.15
 
 

@@ -3,7 +3,8 @@
 algo:
   latent: 2
   kl_weight: 0.3
-  resample_every: 20
+  prior_factor: true
+  resample_every: 15
   context_steps: 100
   batch: 24
   rounds: 10

@@ -16,7 +16,7 @@ from metarl_l2f.policies.distributions import Squashed
 from metarl_l2f.policies.normaliser import Normaliser
 from metarl_l2f.policies.recurrent import INPUT_LIMIT
 from metarl_l2f.rl.algorithm import Actor, Extras, InTorch
-from metarl_l2f.rl.algorithms.pearl.network import Networks, posterior
+from metarl_l2f.rl.algorithms.pearl.network import Networks
 
 
 class Carry(NamedTuple):
@@ -84,7 +84,7 @@ class PosteriorActor(Actor):
         )
 
         steps, embedding = last.steps * ~starts, last.embedding
-        belief = posterior(evidence)
+        belief = self.networks.posterior(evidence)
         for number, noise in enumerate(last.draws.chunk(self._draws, dim=-1)):
             embedding = torch.where(steps == number * self._every, belief.sample(noise), embedding)
         inputs = torch.cat([seen(observation).clamp(-INPUT_LIMIT, INPUT_LIMIT), embedding], dim=-1)

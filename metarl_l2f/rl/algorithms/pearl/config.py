@@ -31,6 +31,8 @@ class PearlSettings(TrialSettings):
     """Widths of the encoder's hidden layers. policy.hidden shapes the policy and the critics."""
     reads_changes: bool = False
     """Show the encoder how each step changed the observation. Set it where the dynamics vary."""
+    prior_factor: bool = False
+    """Count the prior among the factors, so that transitions which say nothing can leave it be."""
     resample_every: Count | None = None
     """Also draw the embedding anew after this many steps of an episode."""
     rounds: Count = 20

@@ -14,13 +14,6 @@ from metarl_l2f.rl.algorithms.pearl.config import PearlSettings
 LOG_STD_RANGE, LOG_PRECISION_RANGE = (-5.0, 2.0), (-12.0, 12.0)
 
 
-def posterior(evidence: Tensor) -> Gaussian:
-    """The product of the factors whose `evidence` this is the sum of; N(0, I) without any."""
-    weighted_means, precision = evidence.chunk(2, dim=-1)
-    precision = torch.where(precision > 0, precision, 1)
-    return Gaussian(weighted_means / precision, -0.5 * precision.log())
-
-
 class Networks:
     def __init__(self, settings: PearlSettings, policy: PolicySettings, spaces: Spaces) -> None:
         self.settings, features, actions = settings, spaces.features, spaces.action_size
@@ -52,6 +45,14 @@ class Networks:
         )
         precision = log_precision.clamp(*LOG_PRECISION_RANGE).exp()
         return torch.cat([mean * precision, precision], dim=-1)
+
+    def posterior(self, evidence: Tensor) -> Gaussian:
+        """The product of the factors whose evidence this is the sum of; N(0, I) without any."""
+        weighted_means, precision = evidence.chunk(2, dim=-1)
+        precision = (
+            precision + 1 if self.settings.prior_factor else precision.where(precision > 0, 1)
+        )
+        return Gaussian(weighted_means / precision, -0.5 * precision.log())
 
     def policy(self, weights: Parameters, seen: Tensor) -> Squashed:
         """`seen` is [task, sample, ...] observations with their embeddings."""

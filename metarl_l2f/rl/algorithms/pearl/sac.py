@@ -7,7 +7,7 @@ from torch import Tensor
 
 from metarl_l2f.common.tensors import Parameters, Tree
 from metarl_l2f.policies.distributions import Gaussian
-from metarl_l2f.rl.algorithms.pearl.network import Networks, posterior
+from metarl_l2f.rl.algorithms.pearl.network import Networks
 
 
 class Batch(NamedTuple):
@@ -37,7 +37,8 @@ class Sac(NamedTuple):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The Bellman error, the KL to the prior, and the embeddings. `judge` is what learns."""
         networks = self.networks
-        belief = posterior(networks.evidence(judge["encoder"], batch.context).sum(1, keepdim=True))
+        evidence = networks.evidence(judge["encoder"], batch.context)
+        belief = networks.posterior(evidence.sum(1, keepdim=True))
         kl = belief.kl(Gaussian(*map(torch.zeros_like, belief))).mean()
         embeddings = belief.sample(batch.embedding_noise)
 

@@ -6,7 +6,7 @@ algo:
   reference: posterior_sampling
 train:
   iterations: 1
-  tasks: 1
+  tasks: 100
   validate_every: 0
 eval:
   steps: trial

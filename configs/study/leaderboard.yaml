@@ -24,6 +24,7 @@ methods:
   Bayes-optimal: {algo: bayes_optimal, seed: 1}
   Thompson sampling: {algo: thompson, seed: 1}
   posterior sampling: {algo: psrl, seed: 1}
+  posterior sampling, prior mean 0: {algo: psrl, algo.prior_mean: 0, seed: 1}
 only:
   PEARL:
     - semicircle
@@ -38,6 +39,7 @@ only:
   Bayes-optimal: [bandit, gridworld]
   Thompson sampling: [bandit]
   posterior sampling: [tabular_mdp]
+  posterior sampling, prior mean 0: [tabular_mdp]
 # Totals from Duan et al., and steps from the result files of MAML's code.
 published:
   bandit:
@@ -45,7 +47,7 @@ published:
     Thompson sampling: 5.7 in total
   tabular_mdp:
     RL²: 156.2 in total, by TRPO with a GRU of 256
-    posterior sampling: 138.1 in total
+    posterior sampling, prior mean 0: 138.1 in total
   nav2d: {MAML: [-40.4, -11.7, -3.3, -3.2]}
   halfcheetah_vel: {MAML: [-129.5, -78.6, -66.6, -60.8], oracle: [-54.5]}
   halfcheetah_dir: {MAML: [-50.7, 293.2, 313.5, 315.7], oracle: [442.7]}

@@ -99,14 +99,15 @@ def test_backward_induction_gives_up_a_reward_for_a_better_state():
 
 def test_the_posterior_of_an_mdp_by_hand():
     visits, sums = np.tile([3.0, 0], (20_000, 1, 1, 1)), np.full((20_000, 1, 1), 9.0)
-    transitions, rewards = mdps.Posterior(visits, sums).draw(np.random.default_rng(0))
+    transitions, rewards = mdps.Posterior(visits, sums).draw(np.random.default_rng(0), 1)
     assert transitions[..., 0].mean() == pytest.approx(4 / 5, abs=0.01)
     assert (rewards.mean(), rewards.std()) == pytest.approx((10 / 4, 1 / 2), abs=0.01)
 
 
-def test_posterior_sampling_comes_near_its_published_score():
-    found = total({"env": "tabular_mdp", "algo": "psrl", "eval.tasks": 400, "eval.episodes": 1})
-    assert found["mean"] == pytest.approx(138.1, rel=0.05)
+def test_posterior_sampling_with_a_prior_mean_of_zero_earns_its_published_score():
+    sizes = {"eval.tasks": 1000, "eval.episodes": 1}
+    low, high = total({"env": "tabular_mdp", "algo": "psrl", "algo.prior_mean": 0} | sizes)["ci95"]
+    assert low < 138.1 < high < low + 4
 
 
 @pytest.mark.parametrize(

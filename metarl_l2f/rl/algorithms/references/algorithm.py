@@ -8,7 +8,9 @@ from typing import Annotated, ClassVar, Literal, cast
 import numpy as np
 from pydantic import Field
 
+from metarl_l2f.common.settings import Only
 from metarl_l2f.envs.family import Array, Task
+from metarl_l2f.envs.tabular import MEAN_REWARD
 from metarl_l2f.rl.algorithm import (
     Actor,
     Algorithm,
@@ -24,6 +26,8 @@ from metarl_l2f.rl.algorithms.references.planners import PLANNERS, Planner
 from metarl_l2f.rl.config import Config
 from metarl_l2f.rl.keys import Key
 
+ON_MDPS = Only("to env=tabular_mdp", lambda run: run.env.name == "tabular_mdp")
+
 
 class ReferenceSettings(AlgorithmSettings):
     method_keys: ClassVar[tuple[str, ...]] = ("type", "reference")
@@ -33,6 +37,8 @@ class ReferenceSettings(AlgorithmSettings):
     type: Literal["references"] = "references"
     reference: Literal["bayes_optimal", "posterior_sampling"] = "bayes_optimal"
     """The best policy for a trial of eval.steps + 1 episodes, or that of a sampled task."""
+    prior_mean: Annotated[float, ON_MDPS] = MEAN_REWARD
+    """The mean reward that it expects before any episode; by default the family's."""
 
     def trained_steps(self, config: Config) -> int:
         return config.eval.steps
@@ -103,4 +109,4 @@ class Reference(Algorithm):
     def _planner(self, lanes: tuple[int, int]) -> Planner:
         config = self.config
         kind = PLANNERS[cast(ReferenceSettings, config.algo).reference][config.env.name]
-        return kind(config.env, config.eval.steps + 1, lanes)
+        return kind(config, lanes)

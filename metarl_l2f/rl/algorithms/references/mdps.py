@@ -1,11 +1,11 @@
-"""Posterior sampling for tabular MDPs (Osband et al., PSRL), under the family's true prior."""
+"""Posterior sampling for tabular MDPs (Osband et al., PSRL)."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from metarl_l2f.envs.family import Array
-from metarl_l2f.envs.tabular import MEAN_REWARD, Mdp
+from metarl_l2f.envs.tabular import Mdp
 
 
 class Posterior(NamedTuple):
@@ -18,10 +18,10 @@ class Posterior(NamedTuple):
     def prior(cls, lanes: tuple[int, int], states: int, actions: int) -> Self:
         return cls(np.zeros((*lanes, states, actions, states)), np.zeros((*lanes, states, actions)))
 
-    def draw(self, rng: np.random.Generator) -> Mdp:
+    def draw(self, rng: np.random.Generator, prior_mean: float) -> Mdp:
         """Dirichlet rows, and normal means whose prior counts as one reward."""
         weights, precision = rng.standard_gamma(1 + self.visits), 1 + self.visits.sum(-1)
-        means = rng.normal((MEAN_REWARD + self.reward_sums) / precision, precision**-0.5)
+        means = rng.normal((prior_mean + self.reward_sums) / precision, precision**-0.5)
         return Mdp(weights / weights.sum(-1, keepdims=True), means)
 
 

@@ -20,8 +20,8 @@ class Planner(ABC):
     stays_where_paid = False
     """Whether action 0 follows a reward, whatever the plan."""
 
-    def __init__(self, env: Any, episodes: int, lanes: tuple[int, int]) -> None:
-        self.env, self.episodes, self.lanes = env, episodes, lanes
+    def __init__(self, config: Any, lanes: tuple[int, int]) -> None:
+        self.env, self.episodes, self.lanes = config.env, config.eval.steps + 1, lanes
 
     @abstractmethod
     def plan(self, episode: int, key: Key) -> Array:
@@ -35,9 +35,9 @@ class Planner(ABC):
 
 
 class Thompson(Planner):
-    def __init__(self, env: Any, episodes: int, lanes: tuple[int, int]) -> None:
-        super().__init__(env, episodes, lanes)
-        self.counts = np.zeros((*lanes, env.arms, 2), int)
+    def __init__(self, config: Any, lanes: tuple[int, int]) -> None:
+        super().__init__(config, lanes)
+        self.counts = np.zeros((*lanes, self.env.arms, 2), int)
 
     def plan(self, episode: int, key: Key) -> Array:
         return np.array(list(map(bandits.thompson_arms, self.counts, self._rngs(key))))[
@@ -50,9 +50,9 @@ class Thompson(Planner):
 
 
 class BestPulls(Thompson):
-    def __init__(self, env: Any, episodes: int, lanes: tuple[int, int]) -> None:
-        super().__init__(env, episodes, lanes)
-        if episodes > bandits.MAX_PULLS or env.arms > bandits.MAX_ARMS:
+    def __init__(self, config: Any, lanes: tuple[int, int]) -> None:
+        super().__init__(config, lanes)
+        if self.episodes > bandits.MAX_PULLS or self.env.arms > bandits.MAX_ARMS:
             raise UserError(
                 f"The Bayes optimum is computed for up to {bandits.MAX_PULLS} pulls of "
                 f"{bandits.MAX_ARMS} arms. Ask for fewer, or use algo=thompson."
@@ -65,13 +65,15 @@ class BestPulls(Thompson):
 
 
 class PosteriorSampling(Planner):
-    def __init__(self, env: Any, episodes: int, lanes: tuple[int, int]) -> None:
-        super().__init__(env, episodes, lanes)
-        self._posterior = mdps.Posterior.prior(lanes, env.states, env.actions)
+    def __init__(self, config: Any, lanes: tuple[int, int]) -> None:
+        super().__init__(config, lanes)
+        self._posterior = mdps.Posterior.prior(lanes, self.env.states, self.env.actions)
+        self._prior_mean = config.algo.prior_mean
 
     def plan(self, episode: int, key: Key) -> Array:
         tasks = zip(map(mdps.Posterior, *self._posterior), self._rngs(key), strict=True)
-        return np.array([mdps.best_actions(own.draw(rng), self.env.horizon) for own, rng in tasks])
+        drawn = (own.draw(rng, self._prior_mean) for own, rng in tasks)
+        return np.array([mdps.best_actions(mdp, self.env.horizon) for mdp in drawn])
 
     def see(self, played: Trajectories) -> None:
         mask = played.mask
@@ -87,9 +89,9 @@ class PosteriorSampling(Planner):
 class BestRoute(Planner):
     stays_where_paid = True
 
-    def __init__(self, env: Any, episodes: int, lanes: tuple[int, int]) -> None:
-        super().__init__(env, episodes, lanes)
-        self._route = grid.best_search(env, episodes).moves
+    def __init__(self, config: Any, lanes: tuple[int, int]) -> None:
+        super().__init__(config, lanes)
+        self._route = grid.best_search(self.env, self.episodes).moves
         self._goals = np.zeros((*lanes, 2), int)  # the start, until one is found
 
     def plan(self, episode: int, key: Key) -> Array:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
@@ -160,14 +160,14 @@ def paths_figure(
 
 @styled
 def beliefs_figure(title: str, rows: Sequence[Sequence[BeliefMap]]) -> Figure:
-    """A row of moments for each task. Colours follow a square root, so that a thin belief shows."""
+    """A row of moments for each task."""
     columns = max(map(len, rows))
     figure = Figure(figsize=(1 + 2.1 * columns, 0.8 + 2.3 * len(rows)), layout="constrained")
     figure.suptitle(wrapped(title, 22 * columns))
     grid = figure.subplots(len(rows), columns, squeeze=False)
     rewards = np.array([one.rewards for row in rows for one in row])
     low, high = np.quantile(rewards, 0.05), rewards.max()
-    colours = PowerNorm(0.5, low, high, clip=True)
+    colours = Normalize(low, high, clip=True)
     for row, moments in zip(grid, rows, strict=True):
         for axes, one in zip(row, moments, strict=False):
             mesh = axes.pcolormesh(
@@ -177,7 +177,7 @@ def beliefs_figure(title: str, rows: Sequence[Sequence[BeliefMap]]) -> Figure:
             axes.plot(*one.path[-1], "o", color="black", markersize=5)
             axes.plot(*one.goal, "*", color=COLOURS[1], markersize=12)
             axes.set(title=one.title, aspect="equal", xticks=[], yticks=[])
-    figure.colorbar(mesh, ax=grid, label="expected reward", shrink=0.8)
+    figure.colorbar(mesh, ax=grid, label="decoded reward", shrink=0.8)
     return figure
 
 

@@ -145,7 +145,7 @@ class Config(RunConfig):
             0,
         ),
         **dict.fromkeys(("eval.later_rate_decay", "env.mass"), 1),
-        "algo.wait_out_episodes": False,
+        **dict.fromkeys(("algo.wait_out_episodes", "algo.rewards_by_place"), False),
         **dict.fromkeys(("algo.importance_weights", "algo.every_step"), False),
         **dict.fromkeys(("eval.controls", "algo.attenuate_std"), True),
     }

@@ -140,7 +140,9 @@ def test_ppo_trains_only_the_policy_and_the_decoders_only_the_belief():
     assert (changed(by_decoders, "network"), changed(by_decoders, "vae")) == ({False}, {True})
 
 
-def test_render_draws_the_belief_where_there_is_a_map(command):
-    run = metarl_l2f.train(TINY | NO_EVALUATION | VARIBAD | {"env": "gridworld", "out": "run"})
-    assert "belief.png" in command("render", f"run={run.path}", "video.tasks=1").out
-    assert Path("run/videos/belief.png").stat().st_size
+@pytest.mark.parametrize("by_place", [True, False])
+def test_render_draws_the_belief_if_the_decoder_reads_places_alone(command, by_place):
+    keys = {"env": "gridworld", "out": "run", "algo.rewards_by_place": by_place}
+    metarl_l2f.train(TINY | NO_EVALUATION | VARIBAD | keys)
+    assert ("belief.png" in command("render", "run=run", "video.tasks=1").out) == by_place
+    assert Path("run/videos/belief.png").exists() == by_place

@@ -3,6 +3,7 @@
 algo:
   trials: 8
   latent: 8
+  rewards_by_place: true
   rate: 3.0e-3
   decay_iterations: 900
   epochs: 3

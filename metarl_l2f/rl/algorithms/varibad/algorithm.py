@@ -12,7 +12,7 @@ from metarl_l2f.common.errors import UserError
 from metarl_l2f.common.tensors import Tree, from_vector, to_device
 from metarl_l2f.envs.family import Array, Task
 from metarl_l2f.policies.normaliser import Normaliser
-from metarl_l2f.policies.recurrent import INPUT_LIMIT, action_features
+from metarl_l2f.policies.recurrent import INPUT_LIMIT
 from metarl_l2f.rl.algorithm import REPLAY, Context, Metrics, Rollouts, State
 from metarl_l2f.rl.algorithms.varibad.config import VaribadSettings
 from metarl_l2f.rl.algorithms.varibad.network import BeliefNetwork, as_gaussian
@@ -125,16 +125,16 @@ class Varibad(TrialPpo):
         decoded = {"transition_loss": transition} if settings.transition_weight else {}
         return state | after, {"reward_loss": reward, **decoded, "kl_loss": kl}
 
-    def expected_rewards(self, state: State, carries: Array, places: Array) -> Array:
-        """For a step that stays at each place."""
-        seen, paid, changed = normalisers_of(state)
-        stay = action_features(torch.zeros(len(places), self.spaces.action_size), self.spaces)
-        arrays = stay.float().numpy(), changed(np.zeros_like(places)), seen(places)
-        steps = [self._tensor(x)[None].clamp(-INPUT_LIMIT, INPUT_LIMIT) for x in arrays]
+    def expected_rewards(self, state: State, carries: Array, places: Array) -> Array | None:
+        """A decoder that reads actions has no map: it learns that staying means a reward."""
+        if not self.settings.rewards_by_place:
+            return None
+        seen, paid, _ = normalisers_of(state)
+        steps = self._tensor(seen(places))[None].clamp(-INPUT_LIMIT, INPUT_LIMIT)
         noise = np.random.default_rng(0).standard_normal((DRAWS, self.settings.latent), np.float32)
         beliefs = self.network.beliefs(state["vae"], self._tensor(carries)[:, None])
         tasks = as_gaussian(beliefs).sample(self._tensor(noise))
-        means = [self.vae.rewards(state["vae"], own[None], *steps).mean(1) for own in tasks]
+        means = [self.vae.rewards(state["vae"], own[None], steps).mean(1) for own in tasks]
         return torch.cat(means)[..., 0].cpu().numpy() / paid.scale + paid.mean
 
     def _tensor(self, values: Array) -> Tensor:

@@ -22,6 +22,8 @@ class VaribadSettings(PpoSettings):
     """β, on the KL from each belief to the one before."""
     transition_weight: NonNegative = 0.0
     """On decoding next observations beside rewards. Set it where the dynamics vary."""
+    rewards_by_place: bool = False
+    """Decode a reward from the next observation alone, where nothing else decides it."""
     decoder_hidden: tuple[Annotated[Count, Field(le=8192)], ...] = (64, 64)
     """Widths of each decoder's hidden layers."""
     belief_rate: Positive = 6e-3

@@ -21,7 +21,8 @@ class Vae:
         self._settings, self._network, self._spaces = settings, network, spaces
         shape = PolicySettings(hidden=settings.decoder_hidden)
         task_and_action = settings.latent + spaces.policy_outputs
-        self._reward = MLP(shape, task_and_action + 2 * spaces.features, 1)
+        read = settings.latent if settings.rewards_by_place else task_and_action + spaces.features
+        self._reward = MLP(shape, read + spaces.features, 1)
         self._transition = MLP(shape, task_and_action + spaces.features, spaces.features)
 
     def initial_weights(self, trial_steps: int) -> Tree:
@@ -42,7 +43,8 @@ class Vae:
         chosen = beliefs[:, 1:].take_along_dim(part.times[..., None], dim=1)
         tasks = as_gaussian(chosen).sample(part.noise)
         actions = part.before[..., self._spaces.features :]
-        rewards = self.rewards(weights, tasks, actions, part.changes, part.after)
+        moves = () if self._settings.rewards_by_place else (actions, part.changes)
+        rewards = self.rewards(weights, tasks, *moves, part.after)
         reward_error = _errors(rewards, part.rewards) @ part.shares
         transition_error = torch.zeros_like(reward_error)
         if self._settings.transition_weight:
@@ -52,7 +54,7 @@ class Vae:
         return torch.stack(sums) / len(states)
 
     def rewards(self, weights: Tree, tasks: Tensor, *steps: Tensor) -> Tensor:
-        """[sequence, task, step, 1], for each step's action, change and next observation."""
+        """[sequence, task, step, 1], for what the decoder reads of each step."""
         return self._reward.shared(weights["reward"], _pairs(tasks, torch.cat(steps, dim=-1)))
 
 

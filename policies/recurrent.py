@@ -27,7 +27,10 @@ class Recurrent(ABC):
     """Holds no weights. Each call is given one set, which all tasks share."""
 
     def __init__(self, spaces: Spaces, size: int) -> None:
-        self.size, self._spaces = size, spaces
+        self._units, self._spaces = size, spaces
+        self._inputs = spaces.features + spaces.policy_outputs + 2
+        self.size = size
+        """Of the state."""
 
     @abstractmethod
     def policy(self, weights: Tree, state: Tensor, inputs: Tensor) -> Distribution:
@@ -35,8 +38,8 @@ class Recurrent(ABC):
 
     def initial_memory_weights(self) -> Parameters:
         """Drawn from torch's global generator."""
-        inputs = self._spaces.features + self._spaces.policy_outputs + 2
-        layers = {"input": nn.Linear(inputs, self.size), "gru": nn.GRUCell(self.size, self.size)}
+        units = self._units
+        layers = {"input": nn.Linear(self._inputs, units), "gru": nn.GRUCell(units, units)}
         return initial_values(layers)
 
     def inputs(self, observation: Tensor, action: Tensor, reward: Tensor, starts: Tensor) -> Tensor:
@@ -52,23 +55,8 @@ class Recurrent(ABC):
         )
 
     def step(self, weights: Tree, state: Tensor, inputs: Tensor) -> tuple[Distribution, Tensor]:
-        """One step of [task, lane, ...] tensors: the policy, and the GRU's next state.
-
-        Each task has its own matrix products, and tanh stands in for the sigmoid, whose kernel
-        rounds by position. So a task's actions do not depend on which others share its batch.
-        """
-        memory = for_tasks(weights["memory"], len(state))
-
-        def linear(weight: str, bias: str, x: Tensor) -> Tensor:
-            return torch.baddbmm(memory[bias][:, None], x, memory[weight].mT)
-
-        embedded = linear("input.weight", "input.bias", inputs).relu_()
-        new = linear("gru.weight_ih", "gru.bias_ih", embedded)
-        old = linear("gru.weight_hh", "gru.bias_hh", state)
-        gates = (new + old)[..., : 2 * self.size].mul(0.5).tanh_().add_(1).mul_(0.5)
-        reset, keep = gates.chunk(2, dim=-1)
-        candidate = (new[..., 2 * self.size :] + reset * old[..., 2 * self.size :]).tanh_()
-        state = candidate + keep * (state - candidate)
+        """One step of [task, lane, ...] tensors: the policy, and the next state."""
+        state = self._next_state(weights, state, inputs)
         return self.policy(weights, state, inputs), state
 
     def states(self, weights: Tree, first: Tensor, inputs: Tensor) -> Tensor:
@@ -88,14 +76,36 @@ class Recurrent(ABC):
             batch_first=True,
         )[0]
 
+    def _next_state(self, weights: Tree, state: Tensor, inputs: Tensor) -> Tensor:
+        """A task's result does not depend on which others share its batch.
+
+        For that each has its own matrix products, and tanh stands in for the sigmoid, whose kernel
+        rounds by position.
+        """
+        memory, gated = for_tasks(weights["memory"], len(state)), 2 * self._units
+
+        def linear(weight: str, bias: str, x: Tensor) -> Tensor:
+            return torch.baddbmm(memory[bias][:, None], x, memory[weight].mT)
+
+        embedded = linear("input.weight", "input.bias", inputs).relu_()
+        new = linear("gru.weight_ih", "gru.bias_ih", embedded)
+        old = linear("gru.weight_hh", "gru.bias_hh", state)
+        gates = (new + old)[..., :gated].mul(0.5).tanh_().add_(1).mul_(0.5)
+        reset, keep = gates.chunk(2, dim=-1)
+        candidate = (new[..., gated:] + reset * old[..., gated:]).tanh_()
+        return candidate + keep * (state - candidate)
+
 
 class RecurrentNetwork(Recurrent):
     """The policy and the critic each have an MLP, which also sees the observation."""
 
-    def __init__(self, settings: PolicySettings, spaces: Spaces, size: int) -> None:
+    def __init__(
+        self, settings: PolicySettings, spaces: Spaces, size: int, recalled: int = 0
+    ) -> None:
+        """They read `recalled` further inputs, which a subclass supplies."""
         super().__init__(spaces, size)
-        self._policy = Policy(settings, spaces, size + spaces.features)
-        self._critic = MLP(settings, size + spaces.features, outputs=1)
+        self._policy = Policy(settings, spaces, size + recalled + spaces.features)
+        self._critic = MLP(settings, size + recalled + spaces.features, outputs=1)
 
     def initial_weights(self) -> Tree:
         """Drawn from torch's global generator."""

@@ -13,6 +13,8 @@ envs:
   - ant_vel
   - ant_dir
 seeds: [1, 2, 3]
+# Those of equal_episodes, whose runs this shares.
+own_seeds: {L2F: [101, 102, 103], MAML: [101, 102, 103]}
 methods:
   RL²: {algo: rl2}
   VariBAD: {algo: varibad}

@@ -33,7 +33,8 @@ def read_study(name: str, directory: Path | None, data: Choices) -> tuple[str, S
 def plan_trials(study: Study, directory: Path | None = None) -> list[Trial]:
     """Seed by seed, so that a study that is stopped has something of every method."""
     kind: Kind[Any] = RL if study.envs else SUPERVISED
-    if len(study.seeds) * len(study.subjects) * len(study.lines) > MAX_SWEEP:
+    seeds = dict.fromkeys(study.lines, study.seeds) | study.own_seeds
+    if len(study.subjects) * sum(map(len, seeds.values())) > MAX_SWEEP:
         raise UserError(f"A study may have up to {MAX_SWEEP:,} runs. Split this one.")
     free = kind.config.free_after_training
     for key, _ in flatten({k: v for test in study.tests.values() for k, v in test.items()}):
@@ -46,7 +47,8 @@ def plan_trials(study: Study, directory: Path | None = None) -> list[Trial]:
         )
     trials = (
         trial if "seed" in trial.choices else trial.with_seed(seed)
-        for seed, trial in itertools.product(study.seeds, lines)
+        for place, trial in itertools.product(range(max(map(len, seeds.values()))), lines)
+        for seed in seeds[trial.method][place : place + 1]
     )
     return list({(trial.method, trial.name): trial for trial in trials}.values())
 

@@ -139,6 +139,7 @@ class Config(RunConfig):
             (
                 "algo.reward_spans",
                 "algo.contrast",
+                "algo.associations",
                 "algo.early_weight",
                 "eval.deterministic_episodes",
             ),

@@ -190,6 +190,21 @@ def test_every_committed_record_belongs_to_a_built_in_study():
     assert found <= planned
 
 
+def test_a_method_may_have_seeds_of_its_own(command):
+    methods = {"MAML": {"algo": "maml"}, "L2F": {"algo": "l2f"}}
+    study = SMALL | {"seeds": [1, 2], "methods": methods, "own_seeds": {"L2F": [7, 8, 9]}}
+    _, _, trials = read_study(written(study), None, {})
+    assert [(trial.method, trial.config.seed) for trial in trials] == [
+        ("MAML", 1),
+        ("L2F", 7),
+        ("MAML", 2),
+        ("L2F", 8),
+        ("L2F", 9),
+    ]
+    methods["L2F"]["seed"] = 3
+    assert "both a seed and own_seeds" in command("study", written(study)).err
+
+
 def test_a_method_runs_only_where_it_applies_and_a_trial_has_its_total(command):
     study = {
         "envs": ["gridworld", "bandit"],

@@ -121,8 +121,9 @@ def test_logged_episodes_give_the_memory_that_playing_them_did(method):
 
 
 @pytest.mark.slow
-def test_an_export_acts_as_the_agent_does(method, command):
-    run = metarl_l2f.train(method | PENDULUM | {"policy.output_scale": 1.0})
+@pytest.mark.parametrize("keys", [*METHODS.values(), {"algo": "rl2", "algo.associations": 3}])
+def test_an_export_acts_as_the_agent_does(keys, command):
+    run = metarl_l2f.train(TINY | NO_EVALUATION | keys | PENDULUM | {"policy.output_scale": 1.0})
     assert (
         command(
             "export", f"run={run.path}", "task.g=5", "steps=1", "out=p.onnx", "workers=1"

@@ -1,8 +1,8 @@
 # @package _global_
 # Chosen on validation tasks: see docs/leaderboard.md.
 algo:
-  trials: 2
-  decay_iterations: 400
+  trials: 4
+  decay_iterations: 300
   epochs: 3
   minibatches: 16
   belief_steps: 4
@@ -10,5 +10,8 @@ policy:
   hidden: [128, 128]
   initial_std: 0.5
 train:
-  iterations: 400
-  tasks: 32
+  iterations: 300
+  tasks: 16
+  validate_every: 50
+eval:
+  episodes: 4

@@ -11,6 +11,7 @@ from metarl_l2f.runs.files import slug
 from metarl_l2f.runs.hashing import digest
 
 Choices = dict[str, JsonValue]
+Seeds = Annotated[list[Seed], Field(min_length=1)]
 MAIN_TEST = ""
 
 
@@ -23,7 +24,9 @@ class Study(Settings):
     """For each name in the tables, keys of training. One that has its own seed runs once."""
     variants: dict[str, Choices] = Field(default_factory=dict)
     """Further keys, such as tuning's candidates. Every method runs under each of them."""
-    seeds: Annotated[list[Seed], Field(min_length=1)] = Field(default_factory=lambda: [1])
+    seeds: Seeds = Field(default_factory=lambda: [1])
+    own_seeds: dict[str, Seeds] = Field(default_factory=dict)
+    """For a method, other seeds than those, such as the ones that another study has run."""
     settings: Choices = Field(default_factory=dict)
     """Keys of training that all methods share."""
     tests: dict[str, Choices] = Field(default_factory=dict)
@@ -67,10 +70,15 @@ class Study(Settings):
             )
         if "seeds" in self.model_fields_set and all("seed" in own for own in self.lines.values()):
             raise ValueError("Every method has a seed of its own, so seeds would change nothing.")
+        if twice := [
+            name for name in self.own_seeds if "seed" in self.settings | self.lines.get(name, {})
+        ]:
+            raise ValueError(f"{twice[0]} has both a seed and own_seeds. Leave one out.")
         named = [("published", env, self.subjects) for env in self.published]
         named += [
             ("published", name, [*self.lines]) for own in self.published.values() for name in own
         ]
+        named += [("own_seeds", name, [*self.lines]) for name in self.own_seeds]
         named += [("paths", name, [*self.lines]) for name in self.paths]
         named += [("only", name, [*self.methods]) for name in self.only]
         named += [("only", name, self.subjects) for own in self.only.values() for name in own]

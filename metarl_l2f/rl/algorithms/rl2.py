@@ -12,8 +12,10 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
+from metarl_l2f.common.settings import Natural
 from metarl_l2f.common.tensors import Tree, from_vector
 from metarl_l2f.envs.family import Task
+from metarl_l2f.policies.associations import AssociativeNetwork
 from metarl_l2f.policies.distributions import Distribution
 from metarl_l2f.policies.recurrent import RecurrentNetwork
 from metarl_l2f.rl.algorithm import Context, Metrics, Rollouts, State
@@ -26,6 +28,8 @@ class Rl2Settings(PpoSettings):
     name: Annotated[str, Field(min_length=1)] = "rl2"
     """The method's name in tables and legends."""
     type: Literal["rl2"] = "rl2"
+    associations: Annotated[Natural, Field(le=64)] = 0
+    """Width of a table beside the GRU, which recalls what followed each observation; 0 for none."""
 
 
 class Rl2(TrialPpo):
@@ -34,8 +38,13 @@ class Rl2(TrialPpo):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.settings = cast(Rl2Settings, self.config.algo)
-        self.network = RecurrentNetwork(self.config.policy, self.spaces, self.settings.memory)
+        own = self.settings = cast(Rl2Settings, self.config.algo)
+        shape = self.config.policy, self.spaces, own.memory
+        self.network = (
+            AssociativeNetwork(*shape, own.associations)
+            if own.associations
+            else RecurrentNetwork(*shape)
+        )
 
     def initial_state(self, key: Key) -> State:
         return self._initial_state(self.network.initial_weights())
@@ -69,7 +78,7 @@ class Rl2(TrialPpo):
         return state | normalisers, self._metrics(old, new, trials.mask)
 
     def actor(self, state: State) -> RecurrentActor:
-        weights = {name: state["network"][name] for name in ("memory", "policy")}
+        weights = {name: part for name, part in state["network"].items() if name != "critic"}
         return self._actor_with(state, weights)
 
     def replay(self, weights: Tree, trials: Trials) -> tuple[Tensor, Distribution, Tensor]:

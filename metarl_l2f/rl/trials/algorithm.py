@@ -1,6 +1,7 @@
 """An algorithm that adapts within its actor's carry, one episode at a time."""
 
 import itertools
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from metarl_l2f.common.errors import UserError
+from metarl_l2f.common.settings import Natural
 from metarl_l2f.common.tensors import Tree
 from metarl_l2f.envs.family import Task
 from metarl_l2f.policies.normaliser import Normaliser, initial_normaliser
@@ -21,6 +23,7 @@ from metarl_l2f.rl.trajectories import Memory, Trajectories
 MIN_VARIANCE = 1e-20
 # Likewise for a step's change of an observation, which may be mere rounding.
 MIN_CHANGE_VARIANCE = 1e-6
+FINAL_RATE_SHARE = 0.1
 
 
 def normalisers_of(state: State) -> tuple[Normaliser, ...]:
@@ -46,6 +49,15 @@ class TrialSettings(AlgorithmSettings):
                 f"algo={self.name} has networks of its own. Leave policy.module out, and size "
                 "them with policy.hidden and the keys under algo."
             )
+
+
+class AdamSettings(TrialSettings):
+    decay_iterations: Natural = 200
+    """Iterations of algo.rate's linear fall to a tenth, where it stays; 0 for no fall."""
+
+    def rate_share(self, iteration: int) -> float:
+        fallen = min(1, (iteration - 1) / (self.decay_iterations or math.inf))
+        return 1 - (1 - FINAL_RATE_SHARE) * fallen
 
 
 class TrialAlgorithm(Algorithm):

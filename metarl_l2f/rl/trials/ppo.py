@@ -11,7 +11,7 @@ from torch import Tensor
 
 from metarl_l2f.adaptation.adam import adam_step, zero_moments
 from metarl_l2f.common.errors import UserError
-from metarl_l2f.common.settings import Count, Natural, NonNegative, Positive
+from metarl_l2f.common.settings import Count, NonNegative, Positive
 from metarl_l2f.common.tensors import Tree, as_vector, from_vector, mapped, to_device
 from metarl_l2f.envs.family import Array
 from metarl_l2f.policies.distributions import Distribution
@@ -23,9 +23,9 @@ from metarl_l2f.rl.maths.advantages import generalised_advantages, standardised
 from metarl_l2f.rl.maths.ppo import clipped_objective
 from metarl_l2f.rl.trajectories import Trajectories
 from metarl_l2f.rl.trials.actor import RecurrentActor
-from metarl_l2f.rl.trials.algorithm import MIN_VARIANCE, TrialAlgorithm, TrialSettings
+from metarl_l2f.rl.trials.algorithm import MIN_VARIANCE, AdamSettings, TrialAlgorithm
 
-VALUE_WEIGHT, MAX_GRADIENT_NORM, FINAL_RATE_SHARE = 0.5, 0.5, 0.1
+VALUE_WEIGHT, MAX_GRADIENT_NORM = 0.5, 0.5
 # A thread takes about this many steps of a minibatch, or this many whole trials.
 CHUNK_STEPS, CHUNK_TRIALS = 1600, 32
 # With fewer in an iteration, as in one trial of a bandit, PPO follows noise.
@@ -34,15 +34,13 @@ STEPS_OF_A_TASK = 32
 ACTIVATION_COPIES = 2
 
 
-class PpoSettings(TrialSettings):
+class PpoSettings(AdamSettings):
     memory: Annotated[Count, Field(le=4096)] = 64
     """Units of the GRU. policy.hidden shapes the policy's and the critic's heads."""
     trials: Count | None = 1
     """Trials of each task in an iteration, side by side. With null, short episodes get several."""
     rate: Positive = 3e-3
     """Adam's rate."""
-    decay_iterations: Natural = 200
-    """Iterations of that rate's linear fall to a tenth, where it stays; 0 for no fall."""
     epochs: Annotated[Count, Field(le=1000)] = 2
     """Passes over an iteration's trials."""
     minibatches: Annotated[Count, Field(le=1000)] = 8
@@ -114,7 +112,7 @@ class TrialPpo(TrialAlgorithm):
         return Trials(*(tensor.to(self.device) for tensor in tensors))
 
     def update_bytes(self, tasks: int, steps: int, is_training: bool) -> int:
-        widths = 3 * self.settings.memory + sum(self.config.policy.hidden)
+        widths = 3 * self.network.size + sum(self.config.policy.hidden)
         return is_training * 4 * ACTIVATION_COPIES * tasks * steps * widths
 
     def _initial_state(self, weights: Tree) -> State:
@@ -158,10 +156,6 @@ class TrialPpo(TrialAlgorithm):
         advantages = standardised(advantages[None], mask[None])[0]
         return advantages.float(), targets.float(), {"value_normaliser": after.state()}
 
-    def _rate_share(self, iteration: int) -> float:
-        fallen = min(1, (iteration - 1) / (self.settings.decay_iterations or math.inf))
-        return 1 - (1 - FINAL_RATE_SHARE) * fallen
-
     def _ppo_step(
         self,
         state: State,
@@ -178,7 +172,10 @@ class TrialPpo(TrialAlgorithm):
         gradient = torch.stack(gradients).sum(0) / mask.sum()
         gradient *= (MAX_GRADIENT_NORM / gradient.norm()).clamp(max=1)
 
-        rate, steps = self.settings.rate * self._rate_share(iteration), state["adam_steps"] + 1
+        rate, steps = (
+            self.settings.rate * self.settings.rate_share(iteration),
+            state["adam_steps"] + 1,
+        )
         vector, moments = adam_step(vector, gradient, state["adam"], int(steps), rate)
         weights = from_vector(vector, state["network"], copy=True)
         return state | {"network": weights, "adam": moments, "adam_steps": steps}

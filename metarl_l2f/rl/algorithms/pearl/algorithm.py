@@ -74,13 +74,17 @@ class Pearl(TrialAlgorithm):
         buffer = with_trials(state[REPLAY], key.iteration, played, self.settings.buffer_megabytes)
         least = LEAST_SPREAD**2 * np.square(played.rewards[played.mask], dtype=float).mean()
         normalisers = self._normalisers_after(state, played, max(least, MIN_VARIANCE))
-        return self.learned(state | normalisers | {REPLAY: buffer}, key.for_algorithm().spawn(1)[0])
+        rng = key.for_algorithm().spawn(1)[0]
+        return self.learned(state | normalisers | {REPLAY: buffer}, rng, key.iteration)
 
-    def learned(self, state: State, rng: np.random.Generator) -> tuple[State, Metrics]:
+    def learned(
+        self, state: State, rng: np.random.Generator, iteration: int
+    ) -> tuple[State, Metrics]:
         settings, sac = self.settings, self.sac(state)
         experience = Experience(state, self.networks, self.spaces, self.device)
-        judge = Descent(state["judge"], settings.rate, state["judge_adam"])
-        actor = Descent(state["actor"], settings.rate, state["actor_adam"])
+        rate = settings.rate * settings.rate_share(iteration)
+        judge = Descent(state["judge"], rate, state["judge_adam"])
+        actor = Descent(state["actor"], rate, state["actor_adam"])
         following = as_vector(state["target"])
         target, totals = from_vector(following, state["target"]), following.new_zeros(2)
         for _ in range(settings.updates):

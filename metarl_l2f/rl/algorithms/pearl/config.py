@@ -7,13 +7,13 @@ from pydantic import Field
 
 from metarl_l2f.common.settings import Count, NonNegative, Positive
 from metarl_l2f.rl.config import Config
-from metarl_l2f.rl.trials.algorithm import TrialSettings
+from metarl_l2f.rl.trials.algorithm import AdamSettings
 from metarl_l2f.rl.trials.buffer import Megabytes
 
 Samples = Annotated[Count, Field(le=4096)]
 
 
-class PearlSettings(TrialSettings):
+class PearlSettings(AdamSettings):
     search_ranges: ClassVar[Mapping[str, list[float]]] = {
         "advantage.discount": [0.8, 0.995],
         "algo.kl_weight": [0.001, 1.0],
@@ -47,6 +47,8 @@ class PearlSettings(TrialSettings):
     """Transitions of each task for the encoder."""
     return_steps: Annotated[Count, Field(le=100)] = 3
     """Rewards in a critic's target before it takes a value. SAC's own has 1."""
+    target_entropy: Annotated[float, Field(ge=-10, le=0.6)] = -1.0
+    """For each action, the entropy that the temperature holds. Uniform noise has 0.69."""
     rate: Positive = 1e-3
     """Adam's rate."""
     target_rate: Annotated[Positive, Field(le=1)] = 0.01

@@ -63,14 +63,15 @@ class Sac(NamedTuple):
     def actor_loss(
         self, actor: Tree, critics: Parameters, embeddings: Tensor, batch: Batch
     ) -> Tensor:
-        """Of the policy, and of a temperature that holds its entropy at −1 for each action."""
+        """Of the policy, and of a temperature that holds its entropy at the target."""
         seen, log_temperature = _beside(batch.observations, embeddings), actor["log_temperature"]
         actions, log_probs = self.networks.policy(actor["policy"], seen).sample_and_log_prob(
             _flat(batch.noise)
         )
         values, surprise = self.networks.values(critics, seen, actions).amin(0), log_probs.mean()
+        target = self.networks.settings.target_entropy * actions.shape[-1]
         # Each of the two is detached in the other's term.
-        temperature_loss = log_temperature * (actions.shape[-1] - surprise.detach())
+        temperature_loss = -log_temperature * (target + surprise.detach())
         return log_temperature.detach().exp() * surprise - values.mean() + temperature_loss
 
 

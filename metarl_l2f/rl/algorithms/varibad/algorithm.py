@@ -105,7 +105,7 @@ class Varibad(TrialPpo):
         trials = self.cutter.replayed(state, drawn_trials(state[REPLAY], rng))
         # A piece starts from the state that the weights at the start of these steps give it.
         states = self._states(state["vae"], trials.inputs)
-        rate = settings.belief_rate * self._rate_share(iteration)
+        rate = settings.belief_rate * settings.rate_share(iteration)
         descent = Descent(state["vae"], rate, state["vae_adam"])
         weights = states.new_tensor([1, settings.transition_weight, settings.kl_weight])
         total = torch.zeros_like(weights)

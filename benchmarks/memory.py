@@ -36,6 +36,7 @@ CASES: list[dict[str, Any]] = [
         "policy.hidden": [16],
     },
     {"env": "nav2d", "algo": "rl2", "train.tasks": 1000},
+    {"env": "tabular_mdp", "algo": "rl2", "train.tasks": 1000},
     {"env": "nav2d", "algo": "varibad", "train.tasks": 1000},
     {"env": "nav2d", "algo": "l2f_resample", "train.tasks": 4, "train.episodes": 1000},
     {"env": "nav2d", "algo": "maml", "tuned": "none", "trpo.fisher_fraction": 1, "train.tasks": 40},

@@ -17,6 +17,7 @@ seeds: [1, 2, 3]
 own_seeds: {L2F: [101, 102, 103], MAML: [101, 102, 103]}
 methods:
   RL²: {algo: rl2}
+  RL², GRU alone: {algo: rl2, algo.associations: 0, algo.memory: 64, seed: 1}
   VariBAD: {algo: varibad}
   PEARL: {algo: pearl}
   L2F: {algo: l2f}
@@ -28,6 +29,7 @@ methods:
   posterior sampling: {algo: psrl, seed: 1}
   posterior sampling, prior mean 0: {algo: psrl, algo.prior_mean: 0, seed: 1}
 only:
+  RL², GRU alone: [tabular_mdp]
   PEARL:
     - semicircle
     - nav2d

@@ -138,7 +138,9 @@ class Config(RunConfig):
         **dict.fromkeys(
             (
                 "algo.reward_spans",
+                "algo.action_penalty",
                 "algo.contrast",
+                "algo.entropy_fall",
                 "algo.associations",
                 "algo.early_weight",
                 "eval.deterministic_episodes",

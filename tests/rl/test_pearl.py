@@ -26,6 +26,10 @@ PEARL |= {
     "algo.batch": 5,
     "algo.context_steps": 4,
     "algo.reads_changes": True,
+    "algo.target_entropy": -0.5,
+    "algo.entropy_fall": 0.8,
+    "algo.decay_iterations": 8,
+    "algo.action_penalty": 0.3,
 }
 CPU = torch.device("cpu")
 
@@ -41,14 +45,11 @@ def learner():
     return algorithm, state, batch
 
 
-# N(1, 1) and N(4, 1/2) have precisions 1 and 2, and N(0, 1) adds another 1.
-@pytest.mark.parametrize(("prior_factor", "product"), [(False, (3, 1 / 3)), (True, (9 / 4, 1 / 4))])
-def test_the_product_of_gaussians_by_hand(prior_factor, product):
-    networks = Networks(
-        PearlSettings(prior_factor=prior_factor), PolicySettings(), vector_spaces(1, 1)
-    )
+def test_the_product_of_gaussians_by_hand():
+    networks = Networks(PearlSettings(), PolicySettings(), vector_spaces(1, 1))
+    # N(1, 1) and N(4, 1/2) have precisions 1 and 2.
     mean, log_std = networks.posterior(torch.tensor([[1.0 * 1, 1], [4 * 2, 2]]).sum(0))
-    assert (mean.item(), log_std.exp().item() ** 2) == pytest.approx(product)
+    assert (mean.item(), log_std.exp().item() ** 2) == pytest.approx((3, 1 / 3))
     assert [part.item() for part in networks.posterior(torch.zeros(2))] == [0, 0]
 
 
@@ -65,7 +66,7 @@ def test_the_losses_are_those_of_a_loop_over_transitions(learner):
         algorithm.networks,
         state["judge"],
         state["actor"],
-        algorithm.sac(state),
+        algorithm.sac(state, 3),
     )
     temperature, errors, kls, gains, log_probs = actor["log_temperature"].exp(), [], [], [], []
 
@@ -88,15 +89,18 @@ def test_the_losses_are_those_of_a_loop_over_transitions(learner):
             aim = reward + discount * (sac.terminal_value if ends else later.item())
             seen, drawn, log_prob = acting(observation, task, noise)
             errors.append((networks.values(judge["critics"], seen, action[None, None]) - aim) ** 2)
+            penalty = 0.3 * networks.policy(actor["policy"], seen).mean.square().sum()
             gains.append(
-                networks.values(judge["critics"], seen, drawn).min() - temperature * log_prob
+                networks.values(judge["critics"], seen, drawn).min()
+                - temperature * log_prob
+                - penalty
             )
             log_probs.append(log_prob)
 
     error, kl, embeddings = sac.critic_losses(judge, state["target"], actor, batch)
     assert_close(error, torch.stack(errors).mean())
     assert_close(kl, torch.stack(kls).mean())
-    shortfall = batch.actions.shape[-1] - torch.stack(log_probs).mean()
+    shortfall = (0.5 + 0.8 * 2 / 8) * batch.actions.shape[-1] - torch.stack(log_probs).mean()
     expected = actor["log_temperature"] * shortfall - torch.stack(gains).mean()
     assert_close(sac.actor_loss(actor, judge["critics"], embeddings, batch), expected)
 
@@ -105,14 +109,18 @@ def test_nothing_is_earned_after_a_terminal_state(learner):
     algorithm, state, _ = learner
     paid = Normaliser.of_state(state["reward_normaliser"])
     zero = -paid.mean.item() * paid.scale.item()
-    assert algorithm.sac(state).terminal_value == pytest.approx(
+    assert algorithm.sac(state, 3).terminal_value == pytest.approx(
         sum(zero * 0.97**k for k in range(999)), rel=1e-5
     )
 
 
 def test_the_encoder_learns_from_the_critics_values_and_from_nothing_else(learner):
     algorithm, state, batch = learner
-    sac, judge, actor = algorithm.sac(state), Descent(state["judge"], 1), Descent(state["actor"], 1)
+    sac, judge, actor = (
+        algorithm.sac(state, 3),
+        Descent(state["judge"], 1),
+        Descent(state["actor"], 1),
+    )
 
     def of_encoder(loss):
         leaves = list(judge.weights["encoder"].values())
@@ -216,6 +224,30 @@ def test_contexts_are_of_a_tasks_latest_trial_and_returns_stop_at_an_episodes_en
         [4, 1.5, 0.25, 5],
         [5, 1, 0.5, 5],
     ]
+
+
+def test_steps_without_reward_can_be_kept_from_the_encoder():
+    with tiny_setup(PEARL | {"algo.rewarded_only": True}) as setup:
+        algorithm, state = setup.algorithm, setup.initial_state()
+        actor = stages(setup, 1, 1, 0)[0].actor
+    for task, rewards in enumerate([[0, 1, 0, 2], [0, 0, 0, 0], [3, 0, 0, 0]]):
+        rows = torch.zeros(4, 9)
+        rows[:, 0], rows[:, 4], rows[[1, 3], -1] = task, torch.tensor(rewards), 1
+        state[REPLAY][str(task + 1)] = {"rows": rows, "lengths": torch.tensor([[2, 2]])}
+    experience, rng = (
+        Experience(state, algorithm.networks, algorithm.spaces, CPU),
+        np.random.default_rng(0),
+    )
+    batches = [experience.batch(rng, 0.5) for _ in range(10)]
+    read = torch.cat([batch.context[..., [0, 4]].flatten(0, 1) for batch in batches])
+    assert read.unique(dim=0).tolist() == [[0, 1], [0, 2], [2, 3]]
+    assert all(batch.observations[:, 0, 0].equal(batch.context[:, 0, 0]) for batch in batches)
+
+    carry, action, _ = actor.initial_memory((1, 2), algorithm.spaces)
+    for time in range(2):
+        starts = np.full((1, 2), not time)
+        _, carry, _ = actor.act(carry, action, action, np.array([[0, 0.5]]), starts, action)
+    assert carry[0, :, 2:6].any(-1).tolist() == [False, True]
 
 
 def test_its_tasks_come_again_after_some_rounds():

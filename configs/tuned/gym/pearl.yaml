@@ -3,6 +3,7 @@
 algo:
   reads_changes: true
   rounds: 10
+  decay_iterations: 60
 policy:
   hidden: [64, 64]
 train:

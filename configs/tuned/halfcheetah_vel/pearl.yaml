@@ -1,13 +1,16 @@
 # @package _global_
 # Chosen on validation tasks: see docs/leaderboard.md.
 algo:
-  latent: 3
+  reads_changes: true
+  kl_weight: 0.001
   context_steps: 24
-  batch: 16
-  return_steps: 5
-  updates: 250
-  target_rate: 0.02
-eval:
-  episodes: 4
-advantage:
-  discount: 0.96
+  rounds: 30
+  updates: 600
+  entropy_fall: 1
+  action_penalty: 0.04
+  decay_iterations: 170
+train:
+  iterations: 170
+  tasks: 5
+  validate_every: 10
+  validation_tasks: 100

@@ -6,11 +6,12 @@ algo:
   decay_iterations: 400
   epochs: 3
   minibatches: 12
-  entropy: 0.005
+  entropy: 0.03
+  rewards_by_place: true
   belief_steps: 4
   buffer_megabytes: 50
 train:
-  iterations: 400
+  iterations: 300
   tasks: 16
   episodes: trial
 eval:
@@ -18,3 +19,4 @@ eval:
   episodes: 4
 advantage:
   discount: 0.99
+  gae_lambda: 0.95

@@ -1,6 +1,8 @@
 # @package _global_
-# Only its dynamics vary.
+# Tried on the walker's validation tasks. Only its dynamics vary.
 algo:
   reads_changes: true
+train:
+  validate_every: 0
 advantage:
-  discount: 0.99
+  discount: 0.98

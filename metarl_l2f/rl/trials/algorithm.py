@@ -55,9 +55,12 @@ class AdamSettings(TrialSettings):
     decay_iterations: Natural = 200
     """Iterations of algo.rate's linear fall to a tenth, where it stays; 0 for no fall."""
 
+    def fallen(self, iteration: int) -> float:
+        """The share of that fall which lies behind."""
+        return min(1, (iteration - 1) / (self.decay_iterations or math.inf))
+
     def rate_share(self, iteration: int) -> float:
-        fallen = min(1, (iteration - 1) / (self.decay_iterations or math.inf))
-        return 1 - (1 - FINAL_RATE_SHARE) * fallen
+        return 1 - (1 - FINAL_RATE_SHARE) * self.fallen(iteration)
 
 
 class TrialAlgorithm(Algorithm):

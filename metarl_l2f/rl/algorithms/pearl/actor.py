@@ -79,9 +79,10 @@ class PosteriorActor(Actor):
         context = self.networks.context(
             seen(last.observation), action, paid(reward[..., None]), change
         )
-        evidence = last.evidence + self.networks.evidence(weights["encoder"], context) * (
-            last.steps > 0
-        )
+        counts = last.steps > 0
+        if self.networks.settings.rewarded_only:
+            counts = counts & (reward[..., None] != 0)
+        evidence = last.evidence + self.networks.evidence(weights["encoder"], context) * counts
 
         steps, embedding = last.steps * ~starts, last.embedding
         belief = self.networks.posterior(evidence)

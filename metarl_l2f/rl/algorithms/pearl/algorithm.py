@@ -80,7 +80,7 @@ class Pearl(TrialAlgorithm):
     def learned(
         self, state: State, rng: np.random.Generator, iteration: int
     ) -> tuple[State, Metrics]:
-        settings, sac = self.settings, self.sac(state)
+        settings, sac = self.settings, self.sac(state, iteration)
         experience = Experience(state, self.networks, self.spaces, self.device)
         rate = settings.rate * settings.rate_share(iteration)
         judge = Descent(state["judge"], rate, state["judge_adam"])
@@ -106,10 +106,11 @@ class Pearl(TrialAlgorithm):
             "temperature": after["actor"]["log_temperature"].exp().item()
         }
 
-    def sac(self, state: State) -> Sac:
-        discount = self.config.advantage.discount
+    def sac(self, state: State, iteration: int) -> Sac:
+        own, discount = self.settings, self.config.advantage.discount
+        entropy = own.target_entropy - own.entropy_fall * own.fallen(iteration)
         nothing = Normaliser.of_state(state["reward_normaliser"])(np.zeros(1)).item()
-        return Sac(self.networks, nothing / (1 - discount))
+        return Sac(self.networks, nothing / (1 - discount), entropy * self.spaces.action_size)
 
     def actor(self, state: State) -> PosteriorActor:
         weights = {"encoder": state["judge"]["encoder"], "policy": state["actor"]["policy"]}

@@ -49,9 +49,7 @@ class Networks:
     def posterior(self, evidence: Tensor) -> Gaussian:
         """The product of the factors whose evidence this is the sum of; N(0, I) without any."""
         weighted_means, precision = evidence.chunk(2, dim=-1)
-        precision = (
-            precision + 1 if self.settings.prior_factor else precision.where(precision > 0, 1)
-        )
+        precision = precision.where(precision > 0, 1)
         return Gaussian(weighted_means / precision, -0.5 * precision.log())
 
     def policy(self, weights: Parameters, seen: Tensor) -> Squashed:

@@ -31,6 +31,8 @@ class Sac(NamedTuple):
     networks: Networks
     terminal_value: float
     """Of earning nothing for ever, which is not 0 once the rewards have lost their mean."""
+    target_entropy: float
+    """Of all the actions together."""
 
     def critic_losses(
         self, judge: Tree, target: Parameters, actor: Tree, batch: Batch
@@ -65,14 +67,15 @@ class Sac(NamedTuple):
     ) -> Tensor:
         """Of the policy, and of a temperature that holds its entropy at the target."""
         seen, log_temperature = _beside(batch.observations, embeddings), actor["log_temperature"]
-        actions, log_probs = self.networks.policy(actor["policy"], seen).sample_and_log_prob(
-            _flat(batch.noise)
-        )
+        policy = self.networks.policy(actor["policy"], seen)
+        actions, log_probs = policy.sample_and_log_prob(_flat(batch.noise))
         values, surprise = self.networks.values(critics, seen, actions).amin(0), log_probs.mean()
-        target = self.networks.settings.target_entropy * actions.shape[-1]
+        penalty = self.networks.settings.action_penalty * policy.mean.square().sum(-1).mean()
         # Each of the two is detached in the other's term.
-        temperature_loss = -log_temperature * (target + surprise.detach())
-        return log_temperature.detach().exp() * surprise - values.mean() + temperature_loss
+        temperature_loss = -log_temperature * (self.target_entropy + surprise.detach())
+        return (
+            log_temperature.detach().exp() * surprise - values.mean() + penalty + temperature_loss
+        )
 
 
 def _flat(values: Tensor) -> Tensor:

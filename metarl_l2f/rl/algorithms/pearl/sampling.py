@@ -14,12 +14,15 @@ from metarl_l2f.rl.algorithms.pearl.sac import Batch
 from metarl_l2f.rl.transitions import Transitions
 from metarl_l2f.rl.trials.algorithm import normalisers_of
 
+REWARDED_SHARE = 0.25
+
 
 class Experience:
     """SAC draws from all of a task's episodes.
 
     The encoder draws from its latest trial, short of the last episode: from such episodes as it
-    will read at test.
+    will read at test. With `rewarded_only` it draws from all the steps that earned a reward, and
+    tasks without one sit out.
     """
 
     def __init__(
@@ -35,20 +38,30 @@ class Experience:
         sizes = np.array([sum(len(rows) for rows, _ in trials) for trials in tasks])
         ends, latest = sizes.cumsum(), np.array([trials[-1][1] for trials in tasks])
         # For each task, the first of its rows and the one after its last.
-        self._all = ends - sizes, ends
-        self._context = ends - latest.sum(1), ends - latest[:, -1]
+        self._all = np.stack([ends - sizes, ends])
+        # Likewise, as places among the rows that the encoder may read.
+        self._context = np.stack([ends - latest.sum(1), ends - latest[:, -1]])
+        self._readable = np.arange(len(table))
+        if networks.settings.rewarded_only and self._rewards.any():
+            self._readable = np.flatnonzero(self._rewards)
+            spans = np.searchsorted(self._readable, self._all)
+            self._all, self._context = (one[:, spans[0] < spans[1]] for one in (self._all, spans))
 
     def batch(self, rng: np.random.Generator, discount: float) -> Batch:
         settings, (seen, paid, changed) = self._networks.settings, self._normalisers
         tasks = rng.integers(len(self._all[0]), size=(settings.update_tasks, 1))
 
-        def drawn(spans: tuple[Array, Array], count: int) -> Array:
+        def drawn(spans: Array, count: int) -> Array:
             return rng.integers(spans[0][tasks], spans[1][tasks], size=(len(tasks), count))
 
-        read = self._at(drawn(self._context, settings.context_steps))
+        read = self._at(self._readable[drawn(self._context, settings.context_steps)])
         changes = changed(read.next_observations - read.observations) * (1 - read.ended)
         context = seen(read.observations), read.actions, paid(read.rewards), changes
-        own = self._at(first := drawn(self._all, settings.batch))
+        first = drawn(self._all, settings.batch)
+        if settings.rewarded_only:  # or else the critics overlook a task whose rewards are rare
+            count = int(REWARDED_SHARE * settings.batch)
+            first[:, :count] = self._readable[drawn(self._context, count)]
+        own = self._at(first)
         rewards, discounts, last = self._ahead(first, discount)
         fields = (
             self._networks.context(*context),

@@ -66,6 +66,7 @@ def cases(folder: Path) -> dict[str, Choices]:
         if algo not in WITHOUT_UPDATE
     }
     found["RL pearl"]["algo.updates"] = 4
+    found["RL rl2, with associations"] = found["RL rl2"] | {"algo.associations": 3}
     found["RL varibad"] |= {"algo.belief_steps": 2, "algo.transition_weight": 1, "algo.epochs": 1}
     found["RL l2f, steps sized by KL"] = NAVIGATION | {"algo": "l2f", "algo.inner_rate": None}
     for algo in SUPERVISED.groups.options("algo"):

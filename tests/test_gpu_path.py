@@ -18,6 +18,7 @@ from metarl_l2f.rl.algorithms.maml.model import Model
 CASES = [
     *(f"RL {algo}" for algo in ("warp_l2f", "mmaml", "emaml", "oracle", "rl2", "varibad", "pearl")),
     "RL l2f, steps sized by KL",
+    "RL rl2, with associations",
     *(f"supervised {algo}" for algo in ("mamlpp", "mmaml", "proto_maml_l2f", "nearest_neighbour")),
     *(f"supervised {algo}" for algo in ("leo_l2f", "metacrest_dropgrad_l2f")),
 ]

@@ -18,6 +18,11 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "silu": functional.silu,
     "gelu": functional.gelu,
 }
+# The kernels of these two round by position, so actions would depend on how tasks are sharded.
+IN_ROLLOUTS: dict[str, Callable[[Tensor], Tensor]] = ACTIVATIONS | {
+    "elu": lambda x: x.where(x > 0, x.expm1()),
+    "silu": lambda x: x * (x / 2).tanh_().add_(1).mul_(0.5),
+}
 
 
 def layer_names(settings: PolicySettings) -> list[str]:
@@ -34,7 +39,7 @@ class MLP:
     def __init__(self, settings: PolicySettings, features: int, outputs: int) -> None:
         self._sizes = list(itertools.pairwise((features, *settings.hidden, outputs)))
         self._layers = layer_names(settings)
-        self._activation = ACTIVATIONS[settings.activation]
+        self._activation = settings.activation
         self._output_scale = settings.output_scale
         self.frozen: Parameters = {}
 
@@ -52,10 +57,11 @@ class MLP:
         return outputs.reshape(*x.shape[:-1], -1)
 
     def __call__(self, weights: Parameters, x: Tensor) -> Tensor:
+        activations = IN_ROLLOUTS if torch.is_inference_mode_enabled() else ACTIVATIONS
         # [task, feature, sample] inside: BLAS is several times faster on the narrow last layer.
         x = x.mT
         for layer in self._layers:
             x = torch.baddbmm(weights[f"{layer}.bias"][..., None], weights[f"{layer}.weight"], x)
             if layer != "output":
-                x = self._activation(x)
+                x = activations[self._activation](x)
         return x.mT

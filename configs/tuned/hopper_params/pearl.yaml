@@ -1,5 +1,5 @@
 # @package _global_
-# Tried on the walker's validation tasks. Only its dynamics vary.
+# Not tuned. Only its dynamics vary.
 algo:
   reads_changes: true
 train:

@@ -1,8 +1,13 @@
 # @package _global_
-# Tried on the walker's validation tasks. Only its dynamics vary.
+# Chosen on validation tasks: see docs/leaderboard.md. Only its dynamics vary.
 algo:
   reads_changes: true
+  updates: 350
+  return_steps: 5
+  entropy_fall: 0.7
+  action_penalty: 0.02
 train:
+  tasks: 16
   validate_every: 0
 advantage:
-  discount: 0.98
+  discount: 0.99

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import NO_EVALUATION, TINY, assert_same_run, checkpoint_of
+from helpers import NO_EVALUATION, TINY, assert_same_run, checkpoint_of, read_csv
 
 import metarl_l2f
 from metarl_l2f.envs.nav2d import Navigation
@@ -154,6 +154,8 @@ def test_it_is_tuned_and_filmed_on_a_users_problem(method, command):
         if key != "eval.after_training"
     ]
     assert command("tune", *words, "tune.trials=2", "out=tuned").status == 0
-    assert "rate" in Path("tuned/best.yaml").read_text()
+    trials = read_csv("tuned/trials.csv")
+    for column in ("algo.rate", "algo.kl_weight", "validation_return"):
+        assert len({trial[column] for trial in trials}) == 2
     run = metarl_l2f.train(method | {"env": "semicircle"})
     assert "task_1.mp4" in command("render", f"run={run.path}", "video.tasks=1").out

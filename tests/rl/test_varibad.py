@@ -146,3 +146,4 @@ def test_render_draws_the_belief_if_the_decoder_reads_places_alone(command, by_p
     metarl_l2f.train(TINY | NO_EVALUATION | VARIBAD | keys)
     assert ("belief.png" in command("render", "run=run", "video.tasks=1").out) == by_place
     assert Path("run/videos/belief.png").exists() == by_place
+    assert not by_place or Path("run/videos/belief.png").stat().st_size

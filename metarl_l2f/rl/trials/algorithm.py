@@ -33,6 +33,16 @@ def normalisers_of(state: State) -> tuple[Normaliser, ...]:
 
 
 class TrialSettings(AlgorithmSettings):
+    decay_iterations: Natural = 200
+    """Iterations of algo.rate's linear fall to a tenth, where it stays; 0 for no fall."""
+
+    def fallen(self, iteration: int) -> float:
+        """The share of that fall which lies behind."""
+        return min(1, (iteration - 1) / (self.decay_iterations or math.inf))
+
+    def rate_share(self, iteration: int) -> float:
+        return 1 - (1 - FINAL_RATE_SHARE) * self.fallen(iteration)
+
     @property
     def shared_keys(self) -> set[str]:
         return {"policy", "advantage"}
@@ -49,18 +59,6 @@ class TrialSettings(AlgorithmSettings):
                 f"algo={self.name} has networks of its own. Leave policy.module out, and size "
                 "them with policy.hidden and the keys under algo."
             )
-
-
-class AdamSettings(TrialSettings):
-    decay_iterations: Natural = 200
-    """Iterations of algo.rate's linear fall to a tenth, where it stays; 0 for no fall."""
-
-    def fallen(self, iteration: int) -> float:
-        """The share of that fall which lies behind."""
-        return min(1, (iteration - 1) / (self.decay_iterations or math.inf))
-
-    def rate_share(self, iteration: int) -> float:
-        return 1 - (1 - FINAL_RATE_SHARE) * self.fallen(iteration)
 
 
 class TrialAlgorithm(Algorithm):

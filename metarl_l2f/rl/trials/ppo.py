@@ -23,7 +23,7 @@ from metarl_l2f.rl.maths.advantages import generalised_advantages, standardised
 from metarl_l2f.rl.maths.ppo import clipped_objective
 from metarl_l2f.rl.trajectories import Trajectories
 from metarl_l2f.rl.trials.actor import RecurrentActor
-from metarl_l2f.rl.trials.algorithm import MIN_VARIANCE, AdamSettings, TrialAlgorithm
+from metarl_l2f.rl.trials.algorithm import MIN_VARIANCE, TrialAlgorithm, TrialSettings
 
 VALUE_WEIGHT, MAX_GRADIENT_NORM = 0.5, 0.5
 # A thread takes about this many steps of a minibatch, or this many whole trials.
@@ -34,7 +34,7 @@ STEPS_OF_A_TASK = 32
 ACTIVATION_COPIES = 2
 
 
-class PpoSettings(AdamSettings):
+class PpoSettings(TrialSettings):
     memory: Annotated[Count, Field(le=4096)] = 64
     """Units of the GRU. policy.hidden shapes the policy's and the critic's heads."""
     trials: Count | None = 1
@@ -172,10 +172,8 @@ class TrialPpo(TrialAlgorithm):
         gradient = torch.stack(gradients).sum(0) / mask.sum()
         gradient *= (MAX_GRADIENT_NORM / gradient.norm()).clamp(max=1)
 
-        rate, steps = (
-            self.settings.rate * self.settings.rate_share(iteration),
-            state["adam_steps"] + 1,
-        )
+        rate = self.settings.rate * self.settings.rate_share(iteration)
+        steps = state["adam_steps"] + 1
         vector, moments = adam_step(vector, gradient, state["adam"], int(steps), rate)
         weights = from_vector(vector, state["network"], copy=True)
         return state | {"network": weights, "adam": moments, "adam_steps": steps}

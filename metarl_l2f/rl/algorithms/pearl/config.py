@@ -7,13 +7,13 @@ from pydantic import Field
 
 from metarl_l2f.common.settings import Count, NonNegative, Positive
 from metarl_l2f.rl.config import Config
-from metarl_l2f.rl.trials.algorithm import AdamSettings
+from metarl_l2f.rl.trials.algorithm import TrialSettings
 from metarl_l2f.rl.trials.buffer import Megabytes
 
 Samples = Annotated[Count, Field(le=4096)]
 
 
-class PearlSettings(AdamSettings):
+class PearlSettings(TrialSettings):
     search_ranges: ClassVar[Mapping[str, list[float]]] = {
         "advantage.discount": [0.8, 0.995],
         "algo.kl_weight": [0.001, 1.0],

@@ -32,7 +32,7 @@ class Table:
     """Rows are mappings from column to value. A row may lack columns."""
 
     def __init__(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        self._columns: list[Any] = list(dict.fromkeys(column for row in rows for column in row))
+        self._columns = _columns_of(rows)
         # Methods have their stages at different numbers of episodes, which are put in order.
         stages = [column for column in self._columns if STAGE_TITLE.fullmatch(str(column))]
         first = self._columns.index(stages[0]) if stages else 0
@@ -91,6 +91,19 @@ def stage_title(step: int, episodes: int | None) -> str:
 def markdown_text(text: str) -> str:
     # An underscore inside a word and brackets without a link after them are already plain.
     return re.sub(r"[\\`*|<>&~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(", r"\\\g<0>", text)
+
+
+def _columns_of(rows: Sequence[Mapping[str, Any]]) -> list[Any]:
+    """A column that earlier rows lack goes before the next one of its own row that they have."""
+    columns: list[Any] = []
+    for own in dict.fromkeys(map(tuple, rows)):
+        place = len(columns)
+        for column in reversed(own):
+            if column in columns:
+                place = columns.index(column)
+            else:
+                columns.insert(place, column)
+    return columns
 
 
 def _no_formula(cell: Any) -> Any:

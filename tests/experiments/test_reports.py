@@ -41,6 +41,14 @@ def test_users_text_stays_text_in_every_format():
     assert r"\_x\_ 5\% \& \$a\$\textbackslash{} & -1.5 \\" in table.latex()
 
 
+def test_a_column_that_the_first_row_lacks_keeps_its_place():
+    lone = {"method": "A", "20 episodes used": 1, "minutes": 2}
+    full = {"method": "B", "1 episode used": 3, "gain": 4, "worst": 5, "minutes": 6, "paper": 7}
+    header = "method,1 episode used,20 episodes used,gain,worst,minutes,paper"
+    assert Table([lone, full]).csv().splitlines() == [header, "A,,1,,,2,", "B,3,,4,5,6,7"]
+    assert Table([full, lone]).csv().splitlines()[0] == header
+
+
 def test_compare_groups_by_settings_with_intervals_across_seeds(command):
     odd_name = r"_$\bad{$ [red]"
     for seed in (1, 2, 3):

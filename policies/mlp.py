@@ -10,6 +10,12 @@ from torch.nn import functional
 from metarl_l2f.common.tensors import Parameters, for_tasks
 from metarl_l2f.policies.config import PolicySettings
 
+
+def steady_sigmoid(x: Tensor) -> Tensor:
+    """Torch's own rounds by position, so actions would depend on how tasks are sharded."""
+    return x.mul(0.5).tanh_().add_(1).mul_(0.5)
+
+
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
     "tanh": torch.tanh_,
@@ -18,10 +24,9 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "silu": functional.silu,
     "gelu": functional.gelu,
 }
-# The kernels of these two round by position, so actions would depend on how tasks are sharded.
 IN_ROLLOUTS: dict[str, Callable[[Tensor], Tensor]] = ACTIVATIONS | {
-    "elu": lambda x: x.where(x > 0, x.expm1()),
-    "silu": lambda x: x * (x / 2).tanh_().add_(1).mul_(0.5),
+    "elu": lambda x: x.where(x > 0, x.expm1()),  # its kernel rounds by position too
+    "silu": lambda x: x * steady_sigmoid(x),
 }
 
 

@@ -10,7 +10,7 @@ from metarl_l2f.common.tensors import Parameters, Tree, for_tasks, initial_value
 from metarl_l2f.envs.spaces import Spaces
 from metarl_l2f.policies.config import PolicySettings
 from metarl_l2f.policies.distributions import Distribution
-from metarl_l2f.policies.mlp import MLP
+from metarl_l2f.policies.mlp import MLP, steady_sigmoid
 from metarl_l2f.policies.policy import Policy
 
 INPUT_LIMIT = 10.0
@@ -77,11 +77,7 @@ class Recurrent(ABC):
         )[0]
 
     def _next_state(self, weights: Tree, state: Tensor, inputs: Tensor) -> Tensor:
-        """A task's result does not depend on which others share its batch.
-
-        For that each has its own matrix products, and tanh stands in for the sigmoid, whose kernel
-        rounds by position.
-        """
+        """Each task has its own matrix products, so that the others in its batch change nothing."""
         memory, gated = for_tasks(weights["memory"], len(state)), 2 * self._units
 
         def linear(weight: str, bias: str, x: Tensor) -> Tensor:
@@ -90,7 +86,7 @@ class Recurrent(ABC):
         embedded = linear("input.weight", "input.bias", inputs).relu_()
         new = linear("gru.weight_ih", "gru.bias_ih", embedded)
         old = linear("gru.weight_hh", "gru.bias_hh", state)
-        gates = (new + old)[..., :gated].mul(0.5).tanh_().add_(1).mul_(0.5)
+        gates = steady_sigmoid((new + old)[..., :gated])
         reset, keep = gates.chunk(2, dim=-1)
         candidate = (new[..., gated:] + reset * old[..., gated:]).tanh_()
         return candidate + keep * (state - candidate)

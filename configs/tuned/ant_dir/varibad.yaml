@@ -1,4 +1,3 @@
 # @package _global_
-# An ant can fall.
-algo:
-  wait_out_episodes: true
+# Not tuned here.
+defaults: [/tuned/ant_vel/varibad]

@@ -1,4 +1,5 @@
 # @package _global_
-# An ant can fall.
+# RL²'s settings.
+defaults: [/tuned/ant_vel/rl2, _self_]
 algo:
-  wait_out_episodes: true
+  belief_steps: 4

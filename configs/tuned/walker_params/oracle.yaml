@@ -1,4 +1,3 @@
 # @package _global_
-# As many episodes as RL² trains on.
-train:
-  iterations: 200
+# Not tuned here.
+defaults: [/tuned/hopper_params/oracle]

@@ -51,7 +51,9 @@ class BodySettings(FamilySettings):
         }
 
     def task_features(self, task: Task) -> list[float]:
-        return np.concatenate([powers.ravel() for powers in self.powers(task).values()]).tolist()
+        """Together as large as one power, or dozens of them would drown the observation."""
+        powers = np.concatenate([field.ravel() for field in self.powers(task).values()])
+        return [power / len(powers) ** 0.5 for power in powers.tolist()]
 
 
 @cache

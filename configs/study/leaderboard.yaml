@@ -57,6 +57,8 @@ methods:
   MAML, 600 iterations: {algo: maml, train.iterations: 600, eval: {checkpoint: last, tasks: 100}, seed: 1}
   task-blind: {algo: pretrain}
   oracle: {algo: oracle, seed: 1}
+  task-blind, 200 iterations: {algo: pretrain, train.iterations: 200, eval.steps: 1}
+  oracle, 200 iterations: {algo: oracle, train.iterations: 200, seed: 1}
   Bayes-optimal: {algo: bayes_optimal, seed: 1}
   Thompson sampling: {algo: thompson, seed: 1}
   posterior sampling: {algo: psrl, seed: 1}
@@ -85,11 +87,15 @@ only:
     - walker_params
     - ant_goal
   MAML: *all_but_running_ants
+  task-blind: *all_but_running_ants
+  oracle: *all_but_running_ants
   MAML, 140 iterations: [ant_vel]
   L2F, 140 iterations: [ant_vel]
   MAML, 200 iterations: [ant_dir]
   L2F, 200 iterations: [ant_dir]
   MAML, 600 iterations: [ant_vel, ant_dir]
+  task-blind, 200 iterations: [ant_vel, ant_dir]
+  oracle, 200 iterations: [ant_vel, ant_dir]
   Bayes-optimal: [bandit, gridworld]
   Thompson sampling: [bandit]
   posterior sampling: [tabular_mdp]

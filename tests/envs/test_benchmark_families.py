@@ -179,6 +179,15 @@ def test_a_varied_body_equals_one_mjdata_of_a_changed_model(name, file, substeps
         assert step.terminated[1, 1] == fell
 
 
+@pytest.mark.parametrize("name", ["hopper_params", "walker_params"])
+def test_what_an_oracle_sees_of_a_body_is_as_large_as_one_power(name):
+    """A power that is uniform within ±3 has a mean square of 3."""
+    own = settings(name)
+    features = np.array([own.task_features({"body": seed}) for seed in range(200)])
+    assert np.square(features).sum(1).mean() == pytest.approx(3, rel=0.05)
+    assert np.linalg.matrix_rank(features) == features.shape[1] > 40
+
+
 @pytest.mark.parametrize(
     ("name", "task", "message"),
     [

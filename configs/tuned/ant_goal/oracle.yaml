@@ -1,0 +1,3 @@
+# @package _global_
+# Not tuned here.
+defaults: [/tuned/hopper_params/oracle]

@@ -90,13 +90,14 @@ def _with_levels(curves: Sequence[Curve]) -> list[Curve]:
 
 @styled
 def curves_figure(panels: Mapping[str, Sequence[Curve]], xlabel: str, ylabel: str) -> Figure:
-    """A panel for each title."""
+    """A panel for each title. A label has the same colour and dashes in all of them."""
+    labels = [*dict.fromkeys(curve.label for curves in panels.values() for curve in curves)]
     columns = 1 + (len(panels) > TALLEST_COLUMN)
     rows = -(-len(panels) // columns)
     figure = Figure(figsize=(8 * columns, 3.6 * rows), layout="constrained")
     for place, (title, curves) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(rows, columns, place)
-        draw_curves(axes, curves)
+        draw_curves(axes, curves, [labels.index(curve.label) for curve in curves])
         axes.set(title=wrapped(title, 75), xlabel=xlabel, ylabel=ylabel)
     return figure
 
@@ -217,10 +218,10 @@ def save_for_paper(figure: Figure, stem: Path) -> list[Path]:
     return files
 
 
-def draw_curves(axes: Axes, curves: Sequence[Curve]) -> None:
+def draw_curves(axes: Axes, curves: Sequence[Curve], styles: Sequence[int] = ()) -> None:
     marker = "o" if all(len(curve.x) < 15 for curve in curves) else ""
-    for index, curve in enumerate(curves):
-        cycle, place = divmod(index, len(COLOURS))
+    for style, curve in zip(styles or range(len(curves)), curves, strict=True):
+        cycle, place = divmod(style, len(COLOURS))
         means = [value.mean for value in curve.values]
         bounds = np.array([value.interval or (value.mean,) * 2 for value in curve.values])
         dash = DASHES[cycle % len(DASHES)]

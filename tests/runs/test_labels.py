@@ -216,3 +216,15 @@ def test_no_legend_lies_over_the_axes(draw):
     (legend,) = [axes.get_legend().get_window_extent() for axes in figure.axes if axes.get_legend()]
     assert not any(legend.overlaps(axes.get_window_extent()) for axes in figure.axes)
     assert legend.x1 <= figure.bbox.x1
+
+
+def test_a_method_looks_the_same_in_every_panel():
+    def curves(labels):
+        return [Curve(label, [0, 1], [estimate([0, 1])] * 2) for label in labels]
+
+    figure = curves_figure({"one": curves("ABCDEFGH"), "other": curves("HXB")}, "x", "y")
+    one, other = (
+        [(line.get_color(), line.get_linestyle()) for line in axes.lines] for axes in figure.axes
+    )
+    assert [other[0], other[2]] == [one[7], one[1]]
+    assert len({*one, *other}) == 9

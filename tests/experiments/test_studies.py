@@ -175,10 +175,10 @@ def test_a_study_names_the_users_environments(command):
 
 def test_every_committed_record_belongs_to_a_built_in_study():
     """A change of defaults that leaves published figures without their command fails here."""
-    planned = set()
+    planned = {}
     for name in RL.groups.options("study"):
         _, study, trials = read_study(name, None, {})
-        planned |= {trial.name.as_posix() for trial in trials}
+        planned[name] = {trial.name.as_posix() for trial in trials}
         assert {*study.paths, *(m for env in study.published.values() for m in env)} <= {
             *study.methods
         }
@@ -186,8 +186,7 @@ def test_every_committed_record_belongs_to_a_built_in_study():
     # A supervised run's name needs its data, which is not in the repository.
     files = (file for env in RL.groups.options("env") for file in records.glob(f"{env}/*"))
     found = {file.relative_to(records).with_suffix("").as_posix() for file in files}
-    assert found
-    assert found <= planned
+    assert set() < planned["leaderboard"] <= found <= set().union(*planned.values())
 
 
 def test_a_method_may_have_seeds_of_its_own(command):

@@ -1,3 +1,3 @@
 # @package _global_
-# Not tuned here.
+# As on the hopper.
 defaults: [/tuned/hopper_params/default]

@@ -28,7 +28,7 @@ methods:
   PEARL: {algo: pearl}
   L2F: {algo: l2f}
   MAML: {algo: maml}
-  # On the running ants their defaults take ten times as long as the other methods'.
+  # On the running ants their defaults take about ten times as long as the others'.
   MAML, 140 iterations: &short
     algo: maml
     tuned: none
